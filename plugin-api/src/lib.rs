@@ -1,0 +1,3 @@
+//! Write plugins for altatui.
+
+pub mod frame;

@@ -1,0 +1,55 @@
+//! The syntax of a permission rule. `policy` gives it its meaning.
+
+use std::{fmt, str::FromStr};
+
+use serde::Deserialize;
+
+/// `tool` or `tool(pattern)`.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Rule {
+    pub tool: String,
+    /// None matches every call of the tool.
+    pub pattern: Option<String>,
+}
+
+impl FromStr for Rule {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let malformed = || {
+            format!(
+                "`{text}` is not a rule; write tool or tool(pattern), as in shell_command(cargo test *)"
+            )
+        };
+        let (tool, pattern) = match text.trim().split_once('(') {
+            Some((tool, rest)) => {
+                (tool.trim(), Some(rest.strip_suffix(')').ok_or_else(malformed)?.trim()))
+            }
+            None => (text.trim(), None),
+        };
+        let named = !tool.is_empty()
+            && tool.chars().all(|c| c.is_ascii_alphanumeric() || "_-*".contains(c));
+        if !named || pattern == Some("") {
+            return Err(malformed());
+        }
+        Ok(Self { tool: tool.into(), pattern: pattern.map(Into::into) })
+    }
+}
+
+impl TryFrom<String> for Rule {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.pattern {
+            Some(pattern) => write!(f, "{}({pattern})", self.tool),
+            None => f.write_str(&self.tool),
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! What `config.toml` can say, and how the user's file and the project's combine.
+
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::{ConfigError, Paths, Rule, layer};
+use crate::protocol::PermissionMode;
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Config {
+    pub chat: Chat,
+    pub providers: BTreeMap<String, ProviderConfig>,
+    pub permissions: Permissions,
+    /// The user's own rules for single projects, by their root. "Always" saves here.
+    pub projects: BTreeMap<PathBuf, ProjectRules>,
+    pub plugins: BTreeMap<String, PluginConfig>,
+    /// What was read but has no effect, a sentence each.
+    #[serde(skip)]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Chat {
+    pub default_provider: Option<String>,
+}
+
+/// `[providers.NAME]`. A name that has a preset needs only what differs from it.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct ProviderConfig {
+    /// The wire protocol. Text, so that one of CodeAlta's own types stops nothing.
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    pub api_url: Option<String>,
+    pub api_key: Option<String>,
+    pub api_key_env: Option<String>,
+    pub model: Option<String>,
+    pub reasoning_effort: Option<String>,
+    pub context_window: Option<u64>,
+    pub max_output_tokens: Option<u64>,
+    /// How long a response that has begun may go without content.
+    pub stall_timeout_ms: Option<u64>,
+    pub headers: BTreeMap<String, String>,
+    /// Merged into every request's body.
+    pub extra_body: Map<String, Value>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Permissions {
+    pub mode: Option<PermissionMode>,
+    pub allow: Vec<Rule>,
+    pub deny: Vec<Rule>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct ProjectRules {
+    pub allow: Vec<Rule>,
+}
+
+/// `[plugins.ID]`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct PluginConfig {
+    pub enabled: Option<bool>,
+    /// Holds runs back while it is not running.
+    pub required: bool,
+    /// Reloads it whenever its source is saved.
+    pub watch: bool,
+    /// A folder outside `plugins/` that holds it. Absolute, once loaded.
+    pub path: Option<PathBuf>,
+    /// Whether the project's file, and so its trust, stands behind `path`.
+    #[serde(skip)]
+    pub from_project: bool,
+    /// The plugin's own settings.
+    #[serde(flatten)]
+    pub options: Map<String, Value>,
+}
+
+impl Config {
+    /// The user's file, under the project's if that is trusted. Its deny rules hold either way.
+    pub fn load(paths: &Paths, project_trusted: bool) -> Result<Self, ConfigError> {
+        let mut config = Self::load_file(paths, &paths.user_config())?;
+        let own_rules = config.projects.remove(&paths.project).unwrap_or_default();
+        config.permissions.allow.extend(own_rules.allow);
+        match paths.project_config() {
+            Some(file) if project_trusted => config.overlay(Self::load_file(paths, &file)?),
+            Some(file) if file.is_file() => {
+                let (DenyRulesOnly { permissions }, _) = layer::load(&file)?;
+                config.permissions.deny.extend(permissions.deny);
+            }
+            _ => {}
+        }
+        Ok(config)
+    }
+
+    /// One file by itself.
+    pub fn load_file(paths: &Paths, file: &Path) -> Result<Self, ConfigError> {
+        let (mut config, unknown): (Self, _) = layer::load(file)?;
+        if !unknown.is_empty() {
+            let (file, keys) = (paths.display(file), unknown.join(", "));
+            config.warnings.push(format!("{file}: altatui does not support these keys: {keys}"));
+        }
+        let folder = file.parent().unwrap_or(file);
+        for path in config.plugins.values_mut().filter_map(|plugin| plugin.path.as_mut()) {
+            *path = if path.starts_with("~") { paths.absolute(&path) } else { folder.join(&path) };
+        }
+        Ok(config)
+    }
+
+    fn overlay(&mut self, project: Self) {
+        self.chat.default_provider =
+            project.chat.default_provider.or(self.chat.default_provider.take());
+        // Whole entries, so that a project's URL never meets a key from the user's entry.
+        self.providers.extend(project.providers);
+        self.permissions.mode = project.permissions.mode.or(self.permissions.mode);
+        self.permissions.allow.extend(project.permissions.allow);
+        self.permissions.deny.extend(project.permissions.deny);
+        for (id, theirs) in project.plugins {
+            let ours = self.plugins.entry(id).or_default();
+            ours.enabled = theirs.enabled.or(ours.enabled);
+            ours.required |= theirs.required;
+            ours.watch |= theirs.watch;
+            ours.from_project = theirs.path.is_some();
+            ours.path = theirs.path.or(ours.path.take());
+            ours.options.extend(theirs.options);
+        }
+        self.warnings.extend(project.warnings);
+    }
+}
+
+/// All that is read of an untrusted project's file.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct DenyRulesOnly {
+    permissions: DenyRules,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct DenyRules {
+    deny: Vec<Rule>,
+}

@@ -1,0 +1,1 @@
+//! The supervisor: it discovers, builds, starts and calls plugins.

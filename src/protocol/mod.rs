@@ -1,0 +1,160 @@
+//! All that a front end and the engine share: requests in, events out.
+//!
+//! Every string in an [`Event`] may come from a model, a tool or a plugin. The front end makes it
+//! safe to show.
+
+mod codec;
+mod plugins;
+mod question;
+mod status;
+mod timeline;
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+pub use codec::{decode, encode};
+pub use plugins::*;
+pub use question::*;
+pub use status::*;
+pub use timeline::*;
+
+/// Changes whenever a front end could misread an engine of another build.
+pub const VERSION: u32 = 1;
+
+/// What a front end asks of the engine.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Request {
+    /// The first message of a connection. It displaces any other front end.
+    Attach {
+        version: u32,
+        size: Size,
+        /// The variables of this login that commands need, such as `SSH_AUTH_SOCK`.
+        login_env: Vec<(String, String)>,
+    },
+    Resize(Size),
+    /// Text as typed; the engine expands `@path`. During a run it steers the next step.
+    Prompt {
+        text: String,
+    },
+    /// Like `Prompt`, but during a run it waits for the run's end.
+    Queue {
+        text: String,
+    },
+    /// Takes back all that waits; it returns as [`Event::RestorePrompt`].
+    Unqueue,
+    /// `!command`.
+    Shell {
+        command: String,
+    },
+    /// `/name args`, for a command listed in [`Event::Commands`].
+    Command {
+        name: String,
+        args: String,
+    },
+    /// Stops the run or the `!command`, or skips a wait for plugins.
+    Interrupt,
+    Answer {
+        id: QuestionId,
+        answer: Answer,
+    },
+    SetMode(PermissionMode),
+    Plugin(PluginRequest),
+    /// Stops everything and ends the engine. A hangup without it leaves a run going.
+    Exit,
+}
+
+/// What the engine tells a front end.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", content = "data", rename_all = "snake_case")]
+pub enum Event {
+    /// A session was opened or attached to. Whatever was live before is void.
+    Session(SessionView),
+    /// The session lives in another engine: attach to that socket. This engine ends.
+    MovedTo {
+        socket: PathBuf,
+    },
+    /// A finished entry. A [`Entry::Tool`] replaces the live card of the same id.
+    Entry(Entry),
+    /// More of the answer or of the reasoning. It is not sent again as an entry.
+    Delta {
+        stream: Stream,
+        text: String,
+    },
+    /// Closes the text that deltas opened. It comes before any other stream, entry or tool.
+    StreamEnded,
+    /// Opens a live card. Several can be open at once.
+    ToolStarted(ToolHeading),
+    /// More output of a live card. Under a flood, parts are left out.
+    ToolOutput {
+        id: String,
+        text: String,
+    },
+    RunEnded(RunOutcome),
+    Status(Status),
+    /// The engine's slash commands, the plugins' among them.
+    Commands(Vec<CommandInfo>),
+    /// Prompts that wait for the next step or the end of the run.
+    Waiting(Vec<WaitingPrompt>),
+    /// Text that was not sent after all. It goes back into the prompt, before any draft.
+    RestorePrompt {
+        text: String,
+    },
+    /// Earlier prompts of this project, oldest first, for the prompt's history.
+    PromptHistory(Vec<String>),
+    /// At most one question is open at a time.
+    Question(Question),
+    /// The question was answered or withdrawn.
+    QuestionClosed {
+        id: QuestionId,
+    },
+    Plugin(PluginEvent),
+    /// The engine cannot go on with this front end, which prints the message and exits.
+    Fatal {
+        message: String,
+    },
+}
+
+/// The terminal's size in cells.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Size {
+    pub columns: u16,
+    pub rows: u16,
+}
+
+/// A session as a front end first sees it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SessionView {
+    pub id: String,
+    /// The last entries; none in a new session.
+    pub tail: Vec<Entry>,
+    /// How many entries come before the tail.
+    pub omitted: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CommandInfo {
+    /// Without the slash.
+    pub name: String,
+    pub description: String,
+    /// The plugin that contributes it.
+    pub plugin: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct WaitingPrompt {
+    pub text: String,
+    /// Whether it joins the run at its next step, rather than after it.
+    pub steers: bool,
+}
+
+/// How a run ended. The reason for a failure has come before, as a notice.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunOutcome {
+    Done,
+    Failed,
+    Stopped,
+    NoProvider,
+}

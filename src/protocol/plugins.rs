@@ -1,0 +1,155 @@
+//! What a front end sees of plugins, and what it can do to them.
+
+use std::path::PathBuf;
+
+pub use alta_plugin_api::frame::{Frame, Region, Run};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PluginRequest {
+    /// While on, [`PluginEvent::Overview`] comes at once and on every change.
+    Observe(bool),
+    Create {
+        id: String,
+        template: String,
+        scope: PluginScope,
+    },
+    Reload {
+        id: String,
+    },
+    SetEnabled {
+        id: String,
+        enabled: bool,
+    },
+    /// Moves its folder to where it can be recovered from. The front end has asked first.
+    Remove {
+        id: String,
+    },
+    /// Someone has begun to create a plugin: start compiling what every plugin needs.
+    Prepare,
+    /// Asks the user whether to trust the workspace.
+    Trust,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PluginEvent {
+    Overview(PluginOverview),
+    /// Every status item, in order.
+    StatusItems(Vec<StatusItem>),
+    /// Every widget around the prompt, in order.
+    Widgets(Vec<PlacedFrame>),
+    /// The build under way, if any.
+    Building(Option<BuildProgress>),
+    /// Asks the front end to open a file in the user's editor.
+    Open(SourceLocation),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StatusItem {
+    pub plugin: String,
+    pub text: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PlacedFrame {
+    pub plugin: String,
+    pub region: Region,
+    pub frame: Frame,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BuildProgress {
+    pub plugin: String,
+    /// Compilation units done, of `total`; `total` is 0 while it is unknown.
+    pub done: u32,
+    pub total: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct PluginOverview {
+    pub plugins: Vec<PluginReport>,
+    /// What a new plugin can start from.
+    pub templates: Vec<Template>,
+    /// What concerns them all, such as a missing toolchain, with what to do.
+    pub problems: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Template {
+    pub name: String,
+    pub description: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PluginReport {
+    pub id: String,
+    pub description: String,
+    pub scope: PluginScope,
+    pub state: PluginState,
+    /// Its `plugin.rs`; none for a built-in plugin.
+    pub source: Option<PathBuf>,
+    /// Whether the source differs from what runs.
+    pub source_changed: bool,
+    pub last_build: Option<BuildSummary>,
+    /// Such as "command /hello" or "tool shout".
+    pub contributions: Vec<String>,
+    pub readme: Option<String>,
+    pub diagnostics: Vec<Diagnostic>,
+    /// Crashes, clashes, shadowing and the like, a sentence each.
+    pub problems: Vec<String>,
+    /// The end of its log.
+    pub log: String,
+    pub hook_calls: u64,
+    pub hook_micros: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PluginScope {
+    BuiltIn,
+    User,
+    Project,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PluginState {
+    Building,
+    Starting,
+    Running,
+    /// Built and ready, but no engine runs it.
+    Stopped,
+    Failed,
+    Disabled,
+    Untrusted,
+    Shadowed,
+    Unsupported,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BuildSummary {
+    pub succeeded: bool,
+    /// Seconds since the Unix epoch.
+    pub finished_at: i64,
+    pub duration_ms: u64,
+}
+
+/// A compiler's message about the author's own source.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Diagnostic {
+    pub is_error: bool,
+    pub message: String,
+    pub location: Option<SourceLocation>,
+    /// The message as the compiler lays it out, without colour.
+    pub rendered: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SourceLocation {
+    pub file: PathBuf,
+    /// From 1.
+    pub line: u32,
+    pub column: u32,
+}

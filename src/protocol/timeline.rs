@@ -1,0 +1,100 @@
+//! The entries of a timeline. They are stored as they are, so a change here needs a migration.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Entry {
+    /// A prompt as it was typed.
+    User {
+        text: String,
+    },
+    /// The model's answer, in Markdown.
+    Assistant {
+        text: String,
+    },
+    Reasoning {
+        text: String,
+    },
+    Tool(ToolCard),
+    /// Plain text from altatui or a plugin.
+    Notice {
+        tone: Tone,
+        text: String,
+    },
+    /// Markdown from altatui or a plugin, which the model never sees.
+    Report {
+        text: String,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Tone {
+    Info,
+    Success,
+    Warning,
+    Error,
+}
+
+/// Which of the model's texts a delta continues.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stream {
+    Answer,
+    Reasoning,
+}
+
+/// The first line of a tool's card.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolHeading {
+    pub id: String,
+    /// The name that the model calls it by.
+    pub tool: String,
+    /// A word for people: "Read", "Edit", "Run", or a plugin tool's name.
+    pub verb: String,
+    /// What it acts on: a path, a pattern or a command, which may have several lines.
+    pub subject: String,
+}
+
+/// A finished tool call.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolCard {
+    #[serde(flatten)]
+    pub heading: ToolHeading,
+    pub outcome: ToolOutcome,
+    /// A few words on the result, such as "120 lines" or "exit 1". May be empty.
+    pub summary: String,
+    pub body: ToolBody,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolOutcome {
+    Done,
+    Failed,
+    /// A rule, a plugin or the user did not let it run.
+    Refused,
+    Stopped,
+}
+
+/// What a card shows under its heading. Its size is bounded, but the front end folds it further.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToolBody {
+    #[default]
+    None,
+    /// Output of which the first and last few lines are enough.
+    Output(String),
+    /// Output that the user asked to see, as with `!command`.
+    WholeOutput(String),
+    Diffs(Vec<Diff>),
+}
+
+/// A change to one file.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Diff {
+    pub path: String,
+    /// Unified hunks, each from its `@@` line, without file headers.
+    pub hunks: String,
+}
