@@ -5,6 +5,7 @@
 
 mod codec;
 mod plugins;
+mod printable;
 mod question;
 mod status;
 mod timeline;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 
 pub use codec::{decode, encode};
 pub use plugins::*;
+pub use printable::printable;
 pub use question::*;
 pub use status::*;
 pub use timeline::*;
