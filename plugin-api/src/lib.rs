@@ -1,3 +1,69 @@
 //! Write plugins for altatui.
+//!
+//! A plugin is one `plugin.rs` whose `main` describes a [`Plugin`] and runs it. altatui builds it,
+//! starts it as a process of its own, and calls what it registered.
+//!
+//! ```no_run
+//! use alta_plugin_api::prelude::*;
+//!
+//! fn main() {
+//!     Plugin::with_state("Counts greetings.", 0)
+//!         .command("hello", "Says hello.", async |cx| {
+//!             cx.update(|count| *count += 1);
+//!             cx.ui().notify("Hello from a plugin.");
+//!             Ok(())
+//!         })
+//!         .status(|count| format!("{count} greetings"))
+//!         .run();
+//! }
+//! ```
+//!
+//! Handlers run concurrently on one thread, so nothing needs `Arc`, `Mutex` or `Send`. For the same
+//! reason a handler should not block: use `tokio::process`, `tokio::fs` and `tokio::time`.
+//! What a plugin prints goes to its log.
+#![warn(missing_docs)]
+#![allow(clippy::needless_doctest_main)]
 
+mod context;
 pub mod frame;
+mod hooks;
+mod member;
+mod plugin;
+mod process;
+mod server;
+#[cfg(feature = "source")]
+#[doc(hidden)]
+pub mod source;
+pub mod testing;
+mod tool;
+mod ui;
+mod widget;
+pub mod wire;
+
+pub use context::{Context, Contributed};
+pub use frame::Region;
+pub use hooks::{Amend, OnFailure, ToolCall, ToolResult, Verdict};
+pub use plugin::{NamedPlugin, Plugin, run_all};
+pub use server::serve;
+pub use tool::ToolOutput;
+pub use ui::Ui;
+pub use widget::PluginWidget;
+
+/// Any error. `?` converts into it, and so does text: `Err("no such note".into())`.
+pub type Error = Box<dyn std::error::Error>;
+
+/// What a handler returns.
+pub type Result<T = (), E = Error> = std::result::Result<T, E>;
+
+/// What nearly every plugin needs: `use alta_plugin_api::prelude::*;`.
+pub mod prelude {
+    pub use ratatui::{buffer::Buffer, layout::Rect};
+    pub use schemars::JsonSchema;
+    pub use serde::{Deserialize, Serialize};
+    pub use serde_json::{Value, json};
+
+    pub use crate::{
+        Amend, Context, OnFailure, Plugin, PluginWidget, Region, Result, ToolCall, ToolOutput,
+        ToolResult, Verdict, run_all,
+    };
+}

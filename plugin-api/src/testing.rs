@@ -1,0 +1,187 @@
+//! Test a plugin with plain `#[test]`s, which `altatui plugin test` runs.
+//!
+//! ```
+//! use alta_plugin_api::{prelude::*, testing::TestKit};
+//!
+//! fn plugin() -> Plugin<String> {
+//!     Plugin::with_state("Remembers a name.", String::new())
+//!         .command("name", "Asks for a name.", async |cx| {
+//!             let name = cx.ui().input("Your name?", "").await.ok_or("cancelled")?;
+//!             cx.update(|state| *state = name);
+//!             Ok(())
+//!         })
+//!         .widget(Region::AbovePrompt, |name| format!("Hello, {name}"))
+//! }
+//!
+//! let mut kit = TestKit::new(plugin());
+//! assert_eq!(kit.command("name", ""), Err("cancelled".into()));
+//! kit.answer("Ada").command("name", "").unwrap();
+//! assert_eq!(kit.widget(Region::AbovePrompt, 40), ["Hello, Ada"]);
+//! ```
+#![allow(clippy::panic, clippy::expect_used, reason = "a panic is how a test fails")]
+
+use std::{
+    collections::{BTreeMap, VecDeque},
+    env,
+};
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::{
+    runtime::{self, Runtime},
+    sync::mpsc,
+    task::LocalSet,
+};
+
+use crate::{
+    Amend, NamedPlugin, Region, ToolCall, ToolOutput, ToolResult, Verdict, serve,
+    wire::{Contribution, FromPlugin, Hook, Key, Reply, Service, Setup, ToPlugin, View},
+};
+
+/// Stands in for altatui. It exchanges the real messages with a plugin, in the test's own thread.
+///
+/// A handler's error or panic comes back as `Err`. Calling what the plugin does not have panics.
+pub struct TestKit {
+    tasks: LocalSet,
+    runtime: Runtime,
+    outgoing: mpsc::Sender<ToPlugin>,
+    incoming: mpsc::UnboundedReceiver<FromPlugin>,
+    contributions: BTreeMap<Key, (Contribution, Option<View>)>,
+    answers: VecDeque<Value>,
+    notices: Vec<String>,
+}
+
+impl TestKit {
+    /// Starts the plugin with no options.
+    pub fn new(plugin: impl Into<NamedPlugin>) -> Self {
+        Self::with_options(plugin, Value::Null)
+    }
+
+    /// Starts the plugin as if `options` stood under `[plugins.ID]`. Panics if it does not start.
+    pub fn with_options(plugin: impl Into<NamedPlugin>, options: Value) -> Self {
+        let (outgoing, plugin_in) = mpsc::channel(64);
+        let (plugin_out, incoming) = mpsc::unbounded_channel();
+        let tasks = LocalSet::new();
+        tasks.spawn_local(serve(vec![plugin.into()], plugin_in, plugin_out));
+        let mut kit = Self {
+            tasks,
+            runtime: runtime::Builder::new_current_thread().enable_all().build().expect("runtime"),
+            outgoing,
+            incoming,
+            contributions: BTreeMap::new(),
+            answers: VecDeque::new(),
+            notices: Vec::new(),
+        };
+        let folder = env::current_dir().unwrap_or_default();
+        let options = options.as_object().cloned().unwrap_or_default();
+        let setup =
+            Setup { id: "test".into(), project: folder.clone(), folder, headless: false, options };
+        kit.exchange(ToPlugin::Start { setups: vec![Some(setup)] }).expect("the plugin starts");
+        kit
+    }
+
+    /// Queues the answer to a dialog: a boolean for `confirm`, text for `input`, an index for
+    /// `select`. A dialog that finds no answer is cancelled.
+    pub fn answer(&mut self, answer: impl Into<Value>) -> &mut Self {
+        self.answers.push_back(answer.into());
+        self
+    }
+
+    /// Runs `/name args`.
+    pub fn command(&mut self, name: &str, args: &str) -> Result<(), String> {
+        let wanted = |c: &_| matches!(c, Contribution::Command { name: has, .. } if has == name);
+        self.call(name, wanted, args.into())
+    }
+
+    /// Calls a tool as the model would, and gives the text that the model would read.
+    pub fn tool(&mut self, name: &str, arguments: Value) -> Result<String, String> {
+        let wanted = |c: &_| matches!(c, Contribution::Tool { name: has, .. } if has == name);
+        self.call(name, wanted, arguments).map(|output: ToolOutput| output.text)
+    }
+
+    /// Shows a call to the plugin's first `on_tool_call` hook.
+    pub fn tool_call(&mut self, call: ToolCall) -> Result<Verdict, String> {
+        self.hook(&call)
+    }
+
+    /// Shows a result to the plugin's first `on_tool_result` hook.
+    pub fn tool_result(&mut self, result: ToolResult) -> Result<Amend, String> {
+        self.hook(&result)
+    }
+
+    /// Takes the notices given so far.
+    pub fn notices(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.notices)
+    }
+
+    /// The text of the status items that are not hidden.
+    pub fn status(&mut self) -> Vec<String> {
+        let mut items = self.shown(&Contribution::Status, 80);
+        items.retain(|text| !text.is_empty());
+        items
+    }
+
+    /// The rows that the widgets of `region` draw at this width, as text.
+    pub fn widget(&mut self, region: Region, width: u16) -> Vec<String> {
+        self.shown(&Contribution::Widget(region), width)
+    }
+
+    fn shown(&mut self, place: &Contribution, width: u16) -> Vec<String> {
+        self.send(ToPlugin::Resize(width));
+        self.exchange(ToPlugin::Draw(0)).expect("the plugin draws");
+        let here = self.contributions.values().filter(|(contribution, _)| contribution == place);
+        here.flat_map(|(_, view)| match view {
+            Some(View::Text(text)) => vec![text.clone()],
+            Some(View::Frame(frame)) => frame.lines(),
+            None => Vec::new(),
+        })
+        .collect()
+    }
+
+    fn hook<H: Hook>(&mut self, input: &H) -> Result<H::Answer, String> {
+        let input = serde_json::to_value(input).map_err(|error| error.to_string())?;
+        self.call(H::NAME, |c| matches!(c, Contribution::Hook(name) if name == H::NAME), input)
+    }
+
+    fn call<T: DeserializeOwned>(
+        &mut self,
+        name: &str,
+        wanted: impl Fn(&Contribution) -> bool,
+        input: Value,
+    ) -> Result<T, String> {
+        let found = self.contributions.iter().find(|(_, (contribution, _))| wanted(contribution));
+        let Some((&key, _)) = found else { panic!("the plugin has no `{name}`") };
+        let reply = self.exchange(ToPlugin::Call { id: 0, key, input })?;
+        T::deserialize(reply).map_err(|error| error.to_string())
+    }
+
+    fn send(&self, message: ToPlugin) {
+        self.outgoing.try_send(message).expect("the plugin listens");
+    }
+
+    /// Sends a message, and plays the host until its reply.
+    fn exchange(&mut self, message: ToPlugin) -> Reply {
+        self.send(message);
+        loop {
+            let next = self.tasks.block_on(&self.runtime, self.incoming.recv());
+            match next.ok_or("the plugin stopped")? {
+                FromPlugin::Reply(_, reply) => return reply,
+                FromPlugin::Ready(started) => return started.map(|()| Value::Null),
+                FromPlugin::Add(key, added) => drop(self.contributions.insert(key, (added, None))),
+                FromPlugin::Withdraw(key) => drop(self.contributions.remove(&key)),
+                FromPlugin::Show(key, view) => {
+                    self.contributions.entry(key).and_modify(|entry| entry.1 = Some(view));
+                }
+                FromPlugin::Request { id: Some(id), .. } => {
+                    let answer = self.answers.pop_front().unwrap_or_default();
+                    self.send(ToPlugin::Reply(id, Ok(answer)));
+                }
+                FromPlugin::Request {
+                    service: Service::Notify(text) | Service::Report(text),
+                    ..
+                } => self.notices.push(text),
+                FromPlugin::Request { .. } | FromPlugin::Hello { .. } | FromPlugin::Cancel(_) => {}
+            }
+        }
+    }
+}

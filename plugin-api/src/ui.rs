@@ -1,0 +1,47 @@
+//! Notices and dialogs, which altatui draws under the plugin's name.
+
+use std::rc::Rc;
+
+use serde_json::Value;
+
+use crate::{member::Member, wire::Service};
+
+/// Notices and dialogs, from [`crate::Context::ui`].
+///
+/// The user can cancel any dialog, and with no user, as in `altatui run`, each is cancelled at once.
+/// The time that one is open does not count against a hook.
+pub struct Ui {
+    member: Rc<Member>,
+}
+
+impl Ui {
+    pub(crate) fn new(member: Rc<Member>) -> Self {
+        Self { member }
+    }
+
+    /// Puts a notice in the timeline. The model does not see it.
+    pub fn notify(&self, text: impl Into<String>) {
+        self.member.tell(Service::Notify(text.into()));
+    }
+
+    /// Asks yes or no. Cancelling is no.
+    pub async fn confirm(&self, question: impl Into<String>) -> bool {
+        self.ask(Service::Confirm(question.into())).await == true
+    }
+
+    /// Asks for a line of text, which starts as `initial`. `None` if cancelled.
+    pub async fn input(&self, title: impl Into<String>, initial: &str) -> Option<String> {
+        let answer = self.ask(Service::Input { title: title.into(), initial: initial.into() });
+        answer.await.as_str().map(Into::into)
+    }
+
+    /// Asks for one of `items`, which the user can filter, and gives its index. `None` if cancelled.
+    pub async fn select(&self, title: impl Into<String>, items: &[impl ToString]) -> Option<usize> {
+        let items = items.iter().map(ToString::to_string).collect();
+        self.ask(Service::Select { title: title.into(), items }).await.as_u64()?.try_into().ok()
+    }
+
+    async fn ask(&self, dialog: Service) -> Value {
+        self.member.clone().ask(dialog).await.unwrap_or_default()
+    }
+}

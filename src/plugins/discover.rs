@@ -1,0 +1,131 @@
+//! Finding plugin folders, and deciding which of them may run.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use anyhow::ensure;
+
+use super::{PluginConfigs, build::ENTRY};
+use crate::{
+    config::{Paths, PluginConfig},
+    protocol::{PluginScope, PluginState},
+};
+
+/// A plugin's folder, with what the config says of it.
+#[derive(Clone, Debug)]
+pub(super) struct Found {
+    /// Where two folders have one id, the one that does not run is `id@user` or `id@project`.
+    pub id: String,
+    pub scope: PluginScope,
+    pub folder: PathBuf,
+    pub config: PluginConfig,
+    /// The tables of the several plugins in its file, by their full ids.
+    pub members: PluginConfigs,
+    /// Why it is not to be built or run.
+    pub held: Option<PluginState>,
+    pub remarks: Vec<String>,
+}
+
+impl Found {
+    /// Whether a running process would have been started differently.
+    pub fn same_options(&self, other: &Self) -> bool {
+        let tables = |found: &Self| {
+            let members = found.members.iter();
+            members.map(|(id, it)| (id.clone(), it.enabled, it.options.clone())).collect::<Vec<_>>()
+        };
+        self.config.options == other.config.options && tables(self) == tables(other)
+    }
+
+    fn new(id: String, scope: PluginScope, folder: PathBuf, configs: &PluginConfigs) -> Self {
+        let config = configs.get(&id).cloned().unwrap_or_default();
+        let prefix = format!("{id}.");
+        let mut members = configs.clone();
+        members.retain(|key, _| key.starts_with(&prefix));
+        let mut found = Self { id, scope, folder, config, members, held: None, remarks: vec![] };
+        if let Err(error) = check_id(&found.id) {
+            found.hold(PluginState::Unsupported, format!("{error}; rename its folder."));
+        } else if !found.folder.join(ENTRY).exists() && found.folder.join("plugin.cs").exists() {
+            found.hold(PluginState::Unsupported, "It is a C# plugin, for CodeAlta.".into());
+        } else if found.config.enabled == Some(false) {
+            found.held = Some(PluginState::Disabled);
+        }
+        found
+    }
+
+    pub fn hold(&mut self, state: PluginState, remark: String) {
+        self.held = Some(state);
+        self.remarks.push(remark);
+    }
+
+    fn can_shadow(&self) -> bool {
+        !matches!(self.held, Some(PluginState::Untrusted | PluginState::Unsupported))
+    }
+}
+
+pub(super) fn check_id(id: &str) -> anyhow::Result<()> {
+    let valid = id.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && id.len() <= 64
+        && id.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
+    ensure!(
+        valid,
+        "`{id}` is not a plugin id, which starts with a letter or digit and has up to 64 letters, \
+         digits, `.`, `_` or `-`"
+    );
+    Ok(())
+}
+
+/// The folder that holds the plugins of a scope.
+pub(super) fn root(paths: &Paths, scope: PluginScope) -> Option<PathBuf> {
+    match scope {
+        PluginScope::User => Some(paths.alta_home.join("plugins")),
+        PluginScope::Project => Some(paths.project_alta()?.join("plugins")),
+        PluginScope::BuiltIn => None,
+    }
+}
+
+/// Every plugin, in the order of their ids.
+pub(super) fn discover(paths: &Paths, configs: &PluginConfigs, trusted: bool) -> Vec<Found> {
+    let mut all = Vec::new();
+    for scope in [PluginScope::User, PluginScope::Project] {
+        let mut places = root(paths, scope).map(|root| subfolders(&root)).unwrap_or_default();
+        for (id, config) in configs {
+            let in_scope = config.from_project == (scope == PluginScope::Project);
+            if let Some(path) = config.path.as_deref().filter(|_| in_scope) {
+                places.retain(|(other, _)| other != id);
+                places.push((id.clone(), path.to_owned()));
+            }
+        }
+        for (id, folder) in places {
+            let mut found = Found::new(id, scope, folder, configs);
+            if scope == PluginScope::Project && !trusted && found.can_shadow() {
+                let remark = "This workspace is not trusted; `altatui trust` lets its plugins run.";
+                found.hold(PluginState::Untrusted, remark.into());
+            }
+            settle_id(&mut all, &mut found);
+            all.push(found);
+        }
+    }
+    all.sort_by(|a, b| a.id.cmp(&b.id));
+    all
+}
+
+fn settle_id(earlier: &mut [Found], project: &mut Found) {
+    let Some(user) = earlier.iter_mut().find(|other| other.id == project.id) else { return };
+    if project.can_shadow() {
+        project.remarks.push("It shadows your own plugin of the same id.".into());
+        user.hold(PluginState::Shadowed, "The project's plugin of this id runs instead.".into());
+        user.id.push_str("@user");
+    } else {
+        project.id.push_str("@project");
+    }
+}
+
+fn subfolders(root: &Path) -> Vec<(String, PathBuf)> {
+    let entries = fs::read_dir(root).into_iter().flatten().flatten();
+    entries
+        .map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()))
+        .filter(|(name, path)| !name.starts_with('.') && path.is_dir())
+        .collect()
+}

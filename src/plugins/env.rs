@@ -1,0 +1,57 @@
+//! What every part of the supervisor shares.
+
+use std::{cell::Cell, rc::Rc};
+
+use tokio::{sync::watch, task::JoinHandle};
+use tokio_util::sync::CancellationToken;
+
+use super::{Host, Launch};
+use crate::config::Paths;
+
+pub(super) struct Env {
+    pub paths: Paths,
+    pub headless: bool,
+    /// Every plugin is switched off for this launch.
+    pub off: bool,
+    pub host: Rc<dyn Host>,
+    /// The terminal's width, once a front end has told it.
+    pub columns: Cell<Option<u16>>,
+    /// Cancelled when the supervisor shuts down.
+    pub closing: CancellationToken,
+    /// Each live plugin process holds a receiver.
+    pub processes: watch::Sender<()>,
+    changes: watch::Sender<()>,
+}
+
+impl Env {
+    pub fn new(launch: Launch, host: Rc<dyn Host>) -> Self {
+        let switch = std::env::var_os("ALTA_DISABLE_PLUGINS");
+        Self {
+            off: launch.no_plugins || switch.is_some_and(|value| !value.is_empty() && value != "0"),
+            paths: launch.paths,
+            headless: launch.headless,
+            host,
+            columns: Cell::new(None),
+            closing: CancellationToken::new(),
+            processes: watch::Sender::new(()),
+            changes: watch::Sender::new(()),
+        }
+    }
+
+    /// Says that something which is shown, or waited for, may have changed.
+    pub fn changed(&self) {
+        self.changes.send_replace(());
+    }
+
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
+    }
+
+    /// Runs `work` until it ends or the supervisor shuts down.
+    pub fn spawn<T: 'static>(
+        &self,
+        work: impl Future<Output = T> + 'static,
+    ) -> JoinHandle<Option<T>> {
+        tokio::task::spawn_local(self.closing.clone().run_until_cancelled_owned(work))
+    }
+}

@@ -1,0 +1,291 @@
+//! The host's side of the conversation with one running version of a plugin.
+
+use std::{
+    cell::{Cell, Ref, RefCell},
+    collections::{BTreeMap, HashMap},
+    ops::Deref,
+    rc::Rc,
+    time::Duration,
+};
+
+use alta_plugin_api::wire::{
+    About, Contribution, FromPlugin, Key, Reply, Setup, ToPlugin, VERSION, View,
+};
+use serde_json::Value;
+use tokio::{
+    sync::{mpsc, oneshot, watch},
+    task::spawn_local,
+    time::{Instant, sleep, timeout, timeout_at},
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{Link, services::Services};
+use crate::plugins::env::Env;
+
+const HANDSHAKE: Duration = Duration::from_secs(10);
+/// A plugin that takes longer to drop a cancelled call is stuck, and is ended.
+const ACKNOWLEDGE: Duration = Duration::from_secs(3);
+const STOP: Duration = Duration::from_secs(1);
+const MAX_CONTRIBUTIONS: usize = 1000;
+
+/// Whoever an instance answers to.
+pub trait Owner {
+    /// A plugin's id and setup, from what it says of itself. No setup switches it off.
+    fn admit(&self, about: &About) -> Result<(String, Option<Setup>), String>;
+    /// Tells the user of a failure that nobody waits for.
+    fn report(&self, problem: &str);
+    fn wants_reload(self: Rc<Self>);
+}
+
+pub struct StartError {
+    /// Completes "it …".
+    pub reason: String,
+    /// Whether the binary never spoke, and so may be damaged.
+    pub mute: bool,
+}
+
+pub struct Instance {
+    env: Rc<Env>,
+    to_plugin: mpsc::Sender<ToPlugin>,
+    /// Each plugin of the process, with its id.
+    members: Vec<(String, About)>,
+    contributions: RefCell<BTreeMap<Key, (Contribution, Option<View>)>>,
+    calls: RefCell<HashMap<u64, oneshot::Sender<Reply>>>,
+    next_call: Cell<u64>,
+    services: Rc<Services>,
+    ready: watch::Sender<Option<Result<(), String>>>,
+    ended: watch::Sender<Option<String>>,
+    stopping: CancellationToken,
+}
+
+/// Keeps an instance running. When the last lease goes, it is stopped; so a version that has been
+/// replaced finishes the calls that it has.
+pub struct Lease(Rc<Instance>);
+
+impl Lease {
+    /// The instance, without keeping it running.
+    pub fn share(&self) -> Rc<Instance> {
+        self.0.clone()
+    }
+}
+
+impl Deref for Lease {
+    type Target = Instance;
+
+    fn deref(&self) -> &Instance {
+        &self.0
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.0.stopping.cancel();
+    }
+}
+
+impl Instance {
+    /// Shakes hands, and waits until the plugin is ready.
+    pub async fn start(
+        env: Rc<Env>,
+        mut link: Link,
+        owner: Rc<dyn Owner>,
+    ) -> Result<Lease, StartError> {
+        let deadline = Instant::now() + HANDSHAKE;
+        let late = || format!("was not ready within {} s", HANDSHAKE.as_secs());
+        let failed = |reason| StartError { reason, mute: false };
+        let hello = tokio::select! {
+            biased;
+            Some(hello) = link.from_plugin.recv() => hello,
+            reason = &mut link.driver => return Err(StartError { reason, mute: true }),
+            () = sleep(HANDSHAKE) => return Err(failed(late())),
+        };
+        let FromPlugin::Hello { version: VERSION, plugins } = hello else {
+            return Err(failed("was built for another version of altatui".into()));
+        };
+        let (mut members, mut setups) = (Vec::new(), Vec::new());
+        for about in plugins {
+            let (id, setup) = owner.admit(&about).map_err(failed)?;
+            if members.iter().any(|(other, _)| *other == id) {
+                return Err(failed(format!("has two plugins named {id}")));
+            }
+            members.push((id, about));
+            setups.push(setup);
+        }
+        let lease = Lease(Rc::new(Self {
+            services: Services::new(env.clone(), owner, link.to_plugin.clone()),
+            stopping: env.closing.child_token(),
+            env,
+            to_plugin: link.to_plugin.clone(),
+            members,
+            contributions: RefCell::default(),
+            calls: RefCell::default(),
+            next_call: Cell::new(0),
+            ready: watch::Sender::new(None),
+            ended: watch::Sender::new(None),
+        }));
+        spawn_local(lease.share().converse(link, lease.env.processes.subscribe()));
+        lease.send(ToPlugin::Start { setups });
+        let ready = tokio::select! {
+            biased;
+            ready = once_set(&lease.ready) => ready.map_err(|error| format!("did not start: {error}")),
+            reason = lease.ended() => Err(reason),
+            () = tokio::time::sleep_until(deadline) => Err(late()),
+        };
+        ready.map_err(failed)?;
+        lease.resize();
+        Ok(lease)
+    }
+
+    pub fn members(&self) -> &[(String, About)] {
+        &self.members
+    }
+
+    /// In the order of registration. Every key's plugin is among the members.
+    pub fn contributions(&self) -> Ref<'_, BTreeMap<Key, (Contribution, Option<View>)>> {
+        self.contributions.borrow()
+    }
+
+    /// Tells it the terminal's width.
+    pub fn resize(&self) {
+        if let Some(columns) = self.env.columns.get() {
+            self.send(ToPlugin::Resize(columns));
+        }
+    }
+
+    pub fn cancel_dialogs(&self) {
+        self.services.withdraw_all();
+    }
+
+    /// Waits for its end, and completes "it …".
+    pub async fn ended(&self) -> String {
+        once_set(&self.ended).await
+    }
+
+    /// Calls a contribution. Time spent waiting for the user does not count against `limit`.
+    /// Dropping the future cancels the call.
+    pub async fn call(self: Rc<Self>, key: Key, input: Value, limit: Option<Duration>) -> Reply {
+        let id = self.next_call.replace(self.next_call.get() + 1);
+        let (sender, mut reply) = oneshot::channel();
+        if self.ended.borrow().is_none() && self.send(ToPlugin::Call { id, key, input }) {
+            self.calls.borrow_mut().insert(id, sender);
+        } else {
+            return Err("it is not running".into());
+        }
+        let _open = OpenCall(&self, id);
+        let Some(limit) = limit else { return reply.await.unwrap_or_else(|e| Err(e.to_string())) };
+        let mut since = Instant::now();
+        loop {
+            match (timeout_at(since + limit, &mut reply).await, self.services.last_dialog()) {
+                (Ok(reply), _) => return reply.unwrap_or_else(|error| Err(error.to_string())),
+                (Err(_), Some(dialog)) if dialog > since => since = dialog,
+                _ => return Err(format!("it did not answer within {} s", limit.as_secs_f32())),
+            }
+        }
+    }
+
+    fn send(&self, message: ToPlugin) -> bool {
+        self.to_plugin.try_send(message).is_ok()
+    }
+
+    /// The first reason stands.
+    fn end(&self, reason: String) {
+        if self.ended.borrow().is_none() {
+            self.ended.send_replace(Some(reason));
+        }
+    }
+
+    async fn converse(self: Rc<Self>, mut link: Link, _alive: watch::Receiver<()>) {
+        let listen = async {
+            while let Some(message) = link.from_plugin.recv().await {
+                if let Err(fault) = self.receive(message) {
+                    return fault;
+                }
+            }
+            std::future::pending().await
+        };
+        let stop = async {
+            self.stopping.cancelled().await;
+            self.send(ToPlugin::Stop);
+            sleep(STOP).await;
+        };
+        let reason = tokio::select! {
+            biased;
+            reason = self.ended() => reason,
+            () = stop => "did not stop when asked".into(),
+            reason = &mut link.driver => reason,
+            fault = listen => fault,
+        };
+        drop(link.driver);
+        while let Ok(message) = link.from_plugin.try_recv() {
+            let _ = self.receive(message);
+        }
+        let reason = if self.stopping.is_cancelled() { "was stopped".into() } else { reason };
+        for (_, call) in self.calls.take() {
+            let _ = call.send(Err(format!("it {reason}")));
+        }
+        self.cancel_dialogs();
+        self.end(reason);
+    }
+
+    fn receive(&self, message: FromPlugin) -> Result<(), String> {
+        let member = |index: usize| self.members.get(index).ok_or("named a plugin it lacks");
+        match message {
+            FromPlugin::Reply(id, reply) => {
+                if let Some(call) = self.calls.borrow_mut().remove(&id) {
+                    let _ = call.send(reply);
+                }
+                return Ok(());
+            }
+            FromPlugin::Request { id, plugin, service } => {
+                return self.services.serve(&member(plugin)?.0, id, service);
+            }
+            FromPlugin::Cancel(id) => self.services.withdraw(id),
+            FromPlugin::Hello { .. } => return Err("said hello twice".into()),
+            FromPlugin::Ready(outcome) => drop(self.ready.send_replace(Some(outcome))),
+            FromPlugin::Add(key, contribution) => {
+                member(key.plugin)?;
+                if self.contributions.borrow().len() >= MAX_CONTRIBUTIONS {
+                    return Err(format!("made over {MAX_CONTRIBUTIONS} contributions"));
+                }
+                self.contributions.borrow_mut().insert(key, (contribution, None));
+            }
+            FromPlugin::Withdraw(key) => drop(self.contributions.borrow_mut().remove(&key)),
+            FromPlugin::Show(key, view) => {
+                self.contributions.borrow_mut().entry(key).and_modify(|it| it.1 = Some(view));
+            }
+        }
+        self.env.changed();
+        Ok(())
+    }
+}
+
+/// Cancels a call whose caller has stopped waiting.
+struct OpenCall<'a>(&'a Rc<Instance>, u64);
+
+impl Drop for OpenCall<'_> {
+    fn drop(&mut self) {
+        let (instance, id) = (self.0.clone(), self.1);
+        let (sender, acknowledged) = oneshot::channel();
+        match instance.calls.borrow_mut().get_mut(&id) {
+            Some(waiting) if !instance.stopping.is_cancelled() => *waiting = sender,
+            _ => return,
+        }
+        instance.send(ToPlugin::Cancel(id));
+        self.0.env.spawn(async move {
+            if timeout(ACKNOWLEDGE, acknowledged).await.is_err() {
+                instance.end("was stuck in a handler".into());
+            }
+        });
+    }
+}
+
+async fn once_set<T: Clone>(value: &watch::Sender<Option<T>>) -> T {
+    let mut changes = value.subscribe();
+    loop {
+        if let Some(value) = changes.borrow_and_update().clone() {
+            return value;
+        }
+        // The sender is borrowed, so this cannot fail.
+        let _ = changes.changed().await;
+    }
+}

@@ -1,0 +1,71 @@
+//! The sample plugins, which ship inside the binary as templates.
+
+use std::{fs, path::Path};
+
+use anyhow::Context;
+
+use super::build::ENTRY;
+use crate::protocol::Template;
+
+/// The template of a plugin that names none.
+pub const STARTER: &str = "starter";
+
+pub(super) struct Sample {
+    name: &'static str,
+    shows: &'static str,
+    files: &'static [(&'static str, &'static str)],
+}
+
+macro_rules! sample {
+    ($name:literal, $shows:literal $(, $module:literal)*) => {
+        sample!(@ $name, $shows, "plugin.rs" $(, $module)*)
+    };
+    (@ $name:literal, $shows:literal, $($file:literal),+) => {
+        Sample {
+            name: $name,
+            shows: $shows,
+            files: &[$(($file, include_str!(concat!("../../plugins/", $name, "/", $file)))),+],
+        }
+    };
+}
+
+const SAMPLES: &[Sample] = &[
+    Sample {
+        name: STARTER,
+        shows: "A command, a status item and a test",
+        files: &[(ENTRY, include_str!("../../templates/plugin.rs"))],
+    },
+    sample!("shout", "A command, a tool, a hook, a status item and a ratatui widget"),
+    sample!("guard", "Hooks before and after tool calls, with options from the config"),
+    sample!("notes", "Commands with arguments and dialogs, a tool and a widget"),
+    sample!("pair", "Two plugins in one file, a module and a crate from crates.io", "dice.rs"),
+];
+
+/// What a new plugin can start from.
+pub fn templates() -> Vec<Template> {
+    let template = |it: &Sample| Template { name: it.name.into(), description: it.shows.into() };
+    SAMPLES.iter().map(template).collect()
+}
+
+/// The files of a sample, one after the other.
+pub fn sample_source(name: &str) -> anyhow::Result<String> {
+    let files = Sample::named(name)?.files.iter();
+    Ok(files.map(|(file, text)| format!("// {file}\n{text}")).collect::<Vec<_>>().join("\n"))
+}
+
+impl Sample {
+    pub fn named(name: &str) -> anyhow::Result<&'static Self> {
+        SAMPLES.iter().find(|sample| sample.name == name).with_context(|| {
+            let names: Vec<_> = SAMPLES.iter().map(|sample| sample.name).collect();
+            format!("there is no template `{name}`; there are {}", names.join(", "))
+        })
+    }
+
+    /// Writes it as the plugin `id`. The starter's command takes that name, so that two new plugins
+    /// do not clash.
+    pub fn write(&self, id: &str, folder: &Path) -> std::io::Result<()> {
+        self.files.iter().try_for_each(|(file, text)| {
+            fs::write(folder.join(file), text.replace(&format!("{STARTER:?}"), &format!("{id:?}")))
+        })
+    }
+}

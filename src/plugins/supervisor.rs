@@ -1,0 +1,381 @@
+//! All the plugins of a launch.
+
+use std::{
+    cell::{Cell, RefCell},
+    path::PathBuf,
+    rc::Rc,
+    sync::Arc,
+    time::Duration,
+};
+
+use alta_plugin_api::wire::Hook;
+use anyhow::{Context, bail, ensure};
+use tokio::sync::Notify;
+
+use super::{
+    Host, Launch, PluginConfigs, Roster, TestRun, build::Builder, consent::Cause,
+    discover::discover, env::Env, manage, publish::Published, roster::PluginHook, slot::Slot,
+    templates, watch,
+};
+use crate::protocol::{PluginOverview, PluginReport, PluginScope, PluginState, Tone};
+
+/// However fast plugins change what they show, the front end hears of it no more often than this.
+const FRAME: Duration = Duration::from_millis(16);
+
+pub struct Supervisor {
+    env: Rc<Env>,
+    builder: Rc<Builder>,
+    slots: RefCell<Vec<Rc<Slot>>>,
+    configs: RefCell<PluginConfigs>,
+    trusted: Cell<bool>,
+    /// Whether it runs plugins. A command line only manages them.
+    started: Cell<bool>,
+    observed: Cell<bool>,
+    published: RefCell<Published>,
+    /// Has the watcher look at the sources.
+    stir: Arc<Notify>,
+}
+
+impl Supervisor {
+    /// Reads nothing and starts nothing. `trusted` says whether the project's plugins may run.
+    pub fn new(
+        launch: Launch,
+        host: Rc<dyn Host>,
+        configs: PluginConfigs,
+        trusted: bool,
+    ) -> Rc<Self> {
+        let env = Rc::new(Env::new(launch, host));
+        Rc::new(Self {
+            builder: Rc::new(Builder::new(env.clone())),
+            env,
+            slots: RefCell::default(),
+            configs: RefCell::new(configs),
+            trusted: Cell::new(trusted),
+            started: Cell::new(false),
+            observed: Cell::new(false),
+            published: RefCell::default(),
+            stir: Arc::default(),
+        })
+    }
+
+    /// Brings up every plugin in the background, on the current `LocalSet`.
+    pub fn start(self: &Rc<Self>) {
+        self.started.set(true);
+        self.report_progress();
+        if self.env.off {
+            return;
+        }
+        self.scan();
+        self.launch();
+        let unsupported = self.slots().into_iter().map(|slot| slot.found());
+        for found in unsupported.filter(|found| found.held == Some(PluginState::Unsupported)) {
+            let text = format!("Plugin {} is left alone. {}", found.id, found.remarks.join(" "));
+            self.env.host.notice(Tone::Warning, text);
+        }
+        if !self.env.headless {
+            let this = self.clone();
+            self.env.spawn(async move {
+                if let Err(error) = watch::watch(|| this.slots(), this.stir.clone()).await {
+                    tracing::warn!("cannot watch the plugins' sources: {error}");
+                }
+            });
+        }
+    }
+
+    /// Sends the host what plugins show, and the progress of builds, from now on.
+    pub fn report_progress(self: &Rc<Self>) {
+        let (this, mut changes) = (self.clone(), self.env.changes());
+        self.env.spawn(async move {
+            while changes.changed().await.is_ok() {
+                this.publish();
+                tokio::time::sleep(FRAME).await;
+            }
+        });
+    }
+
+    /// Starts or stops the project's plugins. Trust must have been checked just now.
+    pub fn set_trusted(&self, trusted: bool, configs: PluginConfigs) {
+        self.trusted.set(trusted);
+        self.configs.replace(configs);
+        self.scan();
+        self.launch();
+    }
+
+    /// Stops every plugin and every build, and waits until the plugins are gone.
+    pub async fn shutdown(&self) {
+        self.env.closing.cancel();
+        self.env.processes.closed().await;
+        self.slots.take();
+    }
+
+    /// The plugins that are still on their way up.
+    pub fn pending(&self) -> Vec<String> {
+        self.slots().iter().filter(|slot| slot.standing().is_pending()).map(|it| it.id()).collect()
+    }
+
+    /// Waits until every plugin runs or has failed.
+    pub async fn settled(&self) {
+        let mut changes = self.env.changes();
+        while !self.pending().is_empty() && changes.changed().await.is_ok() {}
+        // So that a clash is told before the run that it affects.
+        self.publish();
+    }
+
+    /// Fails while a plugin with `required = true` is not running.
+    pub fn check_required(&self) -> anyhow::Result<()> {
+        let runs = |id: &str| {
+            self.slots().iter().any(|slot| {
+                let standing = slot.standing();
+                let Some(running) = &standing.running else { return false };
+                standing.found.id == id || running.lease.members().iter().any(|it| it.0 == id)
+            })
+        };
+        for (id, config) in self.configs.borrow().iter().filter(|_| !self.env.off) {
+            if config.required && config.enabled != Some(false) && !runs(id) {
+                bail!(
+                    "The required plugin {id} is not running; `altatui plugin status {id}` says why."
+                );
+            }
+        }
+        Ok(())
+    }
+
+    pub fn roster(&self) -> Roster {
+        Roster::of(&self.slots(), &*self.env.host)
+    }
+
+    pub fn resize(&self, columns: u16) {
+        if self.env.columns.replace(Some(columns)) != Some(columns) {
+            for slot in self.slots() {
+                slot.standing().running.iter().for_each(|running| running.lease.resize());
+            }
+        }
+    }
+
+    /// A front end has attached, and knows nothing yet.
+    pub fn attached(&self, columns: u16) {
+        self.resize(columns);
+        self.observed.set(false);
+        self.published.borrow_mut().forget();
+        self.publish();
+    }
+
+    /// While on, the host is sent the overview, and every change to it.
+    pub fn observe(self: &Rc<Self>, on: bool) {
+        self.observed.set(on);
+        let this = self.clone();
+        self.env.spawn(async move {
+            if on {
+                this.refresh().await;
+            }
+            this.env.changed();
+        });
+    }
+
+    /// Looks at the config, the folders and the sources again. It starts nothing.
+    pub async fn refresh(&self) {
+        self.reconfigure();
+        for slot in self.slots() {
+            slot.look().await;
+        }
+    }
+
+    pub fn overview(&self) -> PluginOverview {
+        let clashes = self.roster().clashes;
+        let report = |slot: &Rc<Slot>| {
+            let mut report = slot.report();
+            let own = clashes.iter().filter(|(id, _)| *id == report.id);
+            report.problems.extend(own.map(|(_, clash)| clash.clone()));
+            report
+        };
+        PluginOverview {
+            plugins: self.slots().iter().map(report).collect(),
+            templates: templates(),
+            problems: self.builder.missing_toolchain().into_iter().collect(),
+        }
+    }
+
+    pub fn report(&self, id: &str) -> anyhow::Result<PluginReport> {
+        let id = self.slot(id)?.id();
+        self.overview().plugins.into_iter().find(|report| report.id == id).context("it is gone")
+    }
+
+    /// Builds a plugin that the user named or approved, and swaps it in if plugins run here.
+    pub async fn reload(&self, id: &str) -> anyhow::Result<()> {
+        self.reconfigure();
+        let slot = self.slot(id)?;
+        match self.started.get() {
+            true => slot.load(Cause::Asked).await?.context("altatui is closing")?,
+            false => slot.build_only().await,
+        }
+    }
+
+    /// Like `reload`, but in the background, and the user is told how it went.
+    pub fn reload_and_tell(&self, id: &str) -> anyhow::Result<()> {
+        self.reconfigure();
+        self.slot(id)?.load_and_tell(Cause::Asked);
+        Ok(())
+    }
+
+    /// Reloads, in the background, those whose source or options changed or which are not running.
+    /// Returns their number.
+    pub async fn reload_outdated(&self) -> usize {
+        self.refresh().await;
+        let mut slots = self.slots();
+        slots.retain(|slot| slot.standing().is_outdated());
+        slots.iter().for_each(|slot| slot.load_and_tell(Cause::Unasked));
+        slots.len()
+    }
+
+    pub async fn build(&self, id: &str) -> anyhow::Result<()> {
+        self.slot(id)?.build_only().await
+    }
+
+    pub async fn test(&self, id: &str) -> anyhow::Result<TestRun> {
+        self.slot(id)?.test().await
+    }
+
+    /// Begins to compile what every plugin needs.
+    pub fn prepare(&self) {
+        let builder = self.builder.clone();
+        self.env.spawn(async move { builder.prepare().await });
+    }
+
+    /// Writes a new plugin's folder. It is not built yet.
+    pub fn create(&self, id: &str, template: &str, scope: PluginScope) -> anyhow::Result<()> {
+        let folder = manage::create(&self.env.paths, id, template, scope)?;
+        self.welcome(folder, scope);
+        Ok(())
+    }
+
+    /// Copies a plugin from a folder or a git URL, and returns its id. It is not built yet.
+    pub async fn add(
+        &self,
+        source: &str,
+        id: Option<&str>,
+        scope: PluginScope,
+    ) -> anyhow::Result<String> {
+        let (id, folder) = manage::add(&self.env, source, id, scope).await?;
+        self.welcome(folder, scope);
+        Ok(id)
+    }
+
+    /// Stops a plugin and moves its folder away. Returns where to.
+    pub fn remove(&self, id: &str) -> anyhow::Result<PathBuf> {
+        let slot = self.slot(id)?;
+        let kept = manage::remove(&self.env.paths, &slot.found())?;
+        slot.clear_cache();
+        self.reconfigure();
+        self.start_stopped(id);
+        Ok(kept)
+    }
+
+    /// Switches a plugin, or one of the several in a file, on or off for good.
+    pub fn set_enabled(&self, id: &str, enabled: bool) -> anyhow::Result<()> {
+        let slot = self.slot(id)?;
+        let id = id.split('@').next().unwrap_or(id);
+        manage::set_enabled(&self.env.paths, id, enabled)?;
+        self.reconfigure();
+        let holds = self.configs.borrow().get(id).and_then(|it| it.enabled) == Some(enabled);
+        ensure!(holds, "the project's .alta/config.toml decides whether plugin {id} is enabled");
+        if self.started.get() && slot.standing().is_outdated() && (enabled || slot.id() != id) {
+            slot.load_and_tell(Cause::Unasked);
+        }
+        Ok(())
+    }
+
+    pub(super) fn host(&self) -> &dyn Host {
+        &*self.env.host
+    }
+
+    pub(super) fn hooks<H: Hook>(&self) -> Vec<PluginHook> {
+        self.roster().hooks.into_iter().filter(PluginHook::is::<H>).collect()
+    }
+
+    fn slots(&self) -> Vec<Rc<Slot>> {
+        self.slots.borrow().clone()
+    }
+
+    /// By its id, or by `id.name` for one of the several in its file.
+    fn slot(&self, id: &str) -> anyhow::Result<Rc<Slot>> {
+        let slots = self.slots();
+        let member = format!("({id})");
+        let holds = |slot: &&Rc<Slot>| {
+            let standing = slot.standing();
+            standing.found.members.contains_key(id)
+                || standing.record.contributions.iter().any(|it| it.ends_with(&member))
+        };
+        let found = slots.iter().find(|slot| slot.id() == id).or_else(|| slots.iter().find(holds));
+        found.cloned().with_context(|| {
+            let ids: Vec<_> = slots.iter().map(|slot| slot.id()).collect();
+            let known = if ids.is_empty() { "none".into() } else { ids.join(", ") };
+            format!("there is no plugin `{id}`; installed: {known}")
+        })
+    }
+
+    fn welcome(&self, folder: PathBuf, scope: PluginScope) {
+        if scope == PluginScope::Project {
+            self.env.host.approve(&folder);
+        }
+        self.reconfigure();
+    }
+
+    /// Starts a plugin that nothing holds back any longer.
+    fn start_stopped(&self, id: &str) {
+        if let Ok(slot) = self.slot(id).map_err(drop)
+            && self.started.get()
+            && slot.standing().is_outdated()
+        {
+            slot.load_and_tell(Cause::Unasked);
+        }
+    }
+
+    fn launch(&self) {
+        for slot in self.slots().iter().filter(|_| self.started.get()) {
+            let untried = slot.standing().running.is_none() && !slot.standing().is_down();
+            if untried && slot.standing().found.held.is_none() {
+                slot.load_and_tell(Cause::Launch);
+            }
+        }
+    }
+
+    /// Reads the config and the folders again. A broken config leaves the last one in force.
+    fn reconfigure(&self) {
+        match self.env.host.configs() {
+            Ok(configs) => drop(self.configs.replace(configs)),
+            Err(error) => self.env.host.notice(Tone::Warning, format!("{error:#}")),
+        }
+        self.scan();
+    }
+
+    fn scan(&self) {
+        let mut old = self.slots.take();
+        for mut found in discover(&self.env.paths, &self.configs.borrow(), self.trusted.get()) {
+            if self.env.off {
+                found.hold(
+                    PluginState::Disabled,
+                    "Plugins are switched off for this launch.".into(),
+                );
+            }
+            let same = |slot: &mut Rc<Slot>| {
+                slot.id() == found.id && slot.standing().found.folder == found.folder
+            };
+            let slot = match old.extract_if(.., same).next() {
+                Some(slot) => slot,
+                None => Slot::new(self.env.clone(), self.builder.clone(), found.clone()),
+            };
+            if found.held.is_none() {
+                self.stir.notify_one();
+            }
+            slot.update(found);
+            self.slots.borrow_mut().push(slot);
+        }
+        old.iter().for_each(|slot| slot.abandon());
+    }
+
+    fn publish(&self) {
+        let overview = self.observed.get().then(|| self.overview());
+        let progress = self.builder.progress();
+        self.published.borrow_mut().update(&*self.env.host, self.roster(), progress, overview);
+    }
+}
