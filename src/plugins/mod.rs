@@ -21,12 +21,13 @@ mod samples;
 mod slot;
 mod standing;
 mod supervisor;
+mod verbs;
 mod watch;
 
-pub use api_docs::api_docs;
 pub use build::{TestRun, toolchain_version};
 pub use hooks::{Blocked, after_tool, before_tool};
 pub use host::{Host, Launch, PluginConfigs, Secrets};
 pub use roster::{PluginCommand, PluginTool, Roster};
-pub use samples::{STARTER, sample_source, templates};
+pub use samples::skill;
 pub use supervisor::Supervisor;
+pub use verbs::{Output, Verb};

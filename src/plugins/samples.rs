@@ -8,7 +8,7 @@ use super::build::ENTRY;
 use crate::protocol::Template;
 
 /// The template of a plugin that names none.
-pub const STARTER: &str = "starter";
+pub(super) const STARTER: &str = "starter";
 
 pub(super) struct Sample {
     name: &'static str,
@@ -41,14 +41,23 @@ const SAMPLES: &[Sample] = &[
     sample!("pair", "Two plugins in one file, a module and a crate from crates.io", "dice.rs"),
 ];
 
-/// What a new plugin can start from.
-pub fn templates() -> Vec<Template> {
-    let template = |it: &Sample| Template { name: it.name.into(), description: it.shows.into() };
-    SAMPLES.iter().map(template).collect()
+/// Each sample's name, and what it shows.
+pub(super) fn names() -> impl Iterator<Item = (&'static str, &'static str)> {
+    SAMPLES.iter().map(|sample| (sample.name, sample.shows))
+}
+
+pub(super) fn templates() -> Vec<Template> {
+    names().map(|(name, shows)| Template { name: name.into(), description: shows.into() }).collect()
+}
+
+/// The built-in skill that teaches the model to write plugins, as a `SKILL.md`.
+pub fn skill() -> String {
+    let example = include_str!("../../plugins/shout/plugin.rs").trim_end();
+    include_str!("../../templates/skill.md").replace("{{shout}}", example)
 }
 
 /// The files of a sample, one after the other.
-pub fn sample_source(name: &str) -> anyhow::Result<String> {
+pub(super) fn sample_source(name: &str) -> anyhow::Result<String> {
     let files = Sample::named(name)?.files.iter();
     Ok(files.map(|(file, text)| format!("// {file}\n{text}")).collect::<Vec<_>>().join("\n"))
 }

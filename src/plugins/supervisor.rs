@@ -14,8 +14,8 @@ use tokio::sync::Notify;
 
 use super::{
     Host, Launch, PluginConfigs, Roster, TestRun, build::Builder, consent::Cause,
-    discover::discover, env::Env, manage, publish::Published, roster::PluginHook, slot::Slot,
-    templates, watch,
+    discover::discover, env::Env, manage, publish::Published, roster::PluginHook,
+    samples::templates, slot::Slot, watch,
 };
 use crate::protocol::{PluginOverview, PluginReport, PluginScope, PluginState, Tone};
 
