@@ -234,7 +234,7 @@ fn status(report: &PluginReport) -> String {
     if let Some(build) = &report.last_build {
         let outcome = if build.succeeded { "succeeded" } else { "failed" };
         let when = jiff::Timestamp::from_second(build.finished_at).unwrap_or_default();
-        let when = when.to_zoned(jiff::tz::TimeZone::system());
+        let when = when.to_zoned_datetime(jiff::tz::TimeZone::system());
         field(
             "build",
             &format!("{outcome} in {} ms, {}", build.duration_ms, when.strftime("%F %R")),
