@@ -1,0 +1,98 @@
+//! Slash commands: the front end's own and the engine's, as one list for the menu and for help.
+
+use super::{
+    keys::{self, Binding},
+    text::{self, Margin, Row},
+    theme,
+};
+use crate::protocol::CommandInfo;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Local {
+    Help,
+    Plugins,
+    Restart,
+    Exit,
+}
+
+const LOCAL: &[(Local, &str, &str)] = &[
+    (Local::Help, "help", "List the commands and keys"),
+    (Local::Plugins, "plugins", "See, create and manage plugins"),
+    (Local::Restart, "restart", "Start altatui anew on this session"),
+    (Local::Exit, "exit", "Leave altatui"),
+];
+
+const TRIGGERS: &[(&str, &str)] = &[
+    ("@path", "Attach a file, or its lines with @path:10-40"),
+    ("!command", "Run a shell command"),
+];
+
+pub fn local(name: &str) -> Option<Local> {
+    LOCAL.iter().find(|(_, own, _)| *own == name).map(|(command, ..)| *command)
+}
+
+/// Every command's name and description, in order of name.
+pub struct Commands(Vec<(String, String)>);
+
+impl Commands {
+    pub fn new(from_engine: Vec<CommandInfo>) -> Self {
+        let own = LOCAL.iter().map(|&(_, name, about)| (name.to_owned(), about.to_owned()));
+        let others = from_engine.into_iter().filter(|it| local(&it.name).is_none()).map(|it| {
+            let origin = it.plugin.map(|plugin| format!(" ({plugin})")).unwrap_or_default();
+            (it.name, it.description + &origin)
+        });
+        let mut all: Vec<_> = own.chain(others).collect();
+        all.sort();
+        Self(all)
+    }
+
+    /// Those whose name begins with `typed`, and then those whose name contains it.
+    pub fn matching(&self, typed: &str) -> Vec<&(String, String)> {
+        let mut found: Vec<_> = self.0.iter().filter(|(name, _)| name.contains(typed)).collect();
+        found.sort_by_key(|(name, _)| !name.starts_with(typed));
+        found
+    }
+
+    pub fn help(&self, width: usize) -> Vec<Row> {
+        let commands = self.0.iter().map(|(name, about)| (format!("/{name}"), about.as_str()));
+        let triggers = TRIGGERS.iter().map(|&(form, about)| (form.to_owned(), about));
+        let sections = [
+            section("Editing", &described(keys::EDITS), width),
+            section("Keys", &described(keys::ACTIONS), width),
+            section("Commands", &commands.chain(triggers).collect::<Vec<_>>(), width),
+        ];
+        sections.join(&Row::default())
+    }
+}
+
+fn described<A>(table: &[Binding<A>]) -> Vec<(String, &'static str)> {
+    let names =
+        |keys: &[keys::Key]| keys.iter().take(2).map(|key| key.to_string()).collect::<Vec<_>>();
+    table.iter().map(|Binding(_, keys, about)| (names(keys).join(", "), *about)).collect()
+}
+
+fn section(title: &str, entries: &[(String, &str)], width: usize) -> Vec<Row> {
+    let column = usize::min(22, width / 2);
+    let mut rows = vec![text::row(title, theme::STRONG)];
+    for (name, about) in entries {
+        let margin = Margin::hanging(&format!("  {name:column$} "), theme::ACCENT);
+        let about = if about.is_empty() { " " } else { about };
+        rows.extend(text::wrap(about, theme::PLAIN, margin, width));
+    }
+    rows
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_manual_has_every_key_and_command() {
+        let manual = include_str!("../../docs/terminal.md").replace('`', "");
+        let commands = LOCAL.iter().map(|&(_, name, about)| (format!("/{name}"), about));
+        for (name, about) in commands.chain(described(keys::ACTIONS)).chain(described(keys::EDITS))
+        {
+            assert!(manual.contains(&format!("| {name} | {about}")), "{name}: {about}");
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! The one thread that waits on the terminal, the engine and signals, and decides when to draw.
+
+use std::{
+    io,
+    time::{Duration, Instant},
+};
+
+use anyhow::bail;
+use rustix::{
+    event::{PollFd, PollFlags, Timespec, poll},
+    io::Errno,
+    process,
+};
+
+use super::{
+    Exit,
+    app::{App, Effect},
+    editor,
+    link::Link,
+    signals::{Signal, Signals},
+    terminal::Terminal,
+};
+use crate::protocol::{Event, printable};
+
+/// The least time between two frames that only show more of a stream.
+const FRAME_INTERVAL: Duration = Duration::from_millis(33);
+/// The longest that a backlog of events keeps keys waiting.
+const TURN: Duration = Duration::from_millis(8);
+
+pub enum Ending {
+    Left(Exit),
+    /// The terminal is gone. The engine goes on.
+    HungUp,
+}
+
+pub struct EventLoop<'a> {
+    terminal: &'a mut Terminal,
+    app: &'a mut App,
+    link: &'a mut Link,
+    signals: Signals,
+    last_frame: Instant,
+    next_frame: Option<Instant>,
+    ending: Option<Ending>,
+}
+
+impl<'a> EventLoop<'a> {
+    pub fn new(
+        terminal: &'a mut Terminal,
+        app: &'a mut App,
+        link: &'a mut Link,
+        signals: Signals,
+    ) -> Self {
+        Self {
+            terminal,
+            app,
+            link,
+            signals,
+            last_frame: Instant::now(),
+            next_frame: None,
+            ending: None,
+        }
+    }
+
+    pub fn run(mut self) -> anyhow::Result<Ending> {
+        loop {
+            self.perform_effects()?;
+            if let Some(ending) = self.ending.take() {
+                return Ok(ending);
+            }
+            if self.next_frame.is_some_and(|due| due <= Instant::now()) {
+                self.draw();
+                continue;
+            }
+            let [keys, signals, engine] = self.wait()?;
+            if signals {
+                self.take_signals(false);
+            }
+            self.take_input(keys)?;
+            if engine || self.link.has_backlog() {
+                self.take_events()?;
+            }
+        }
+    }
+
+    /// Which of the terminal, the signals and the engine are ready.
+    fn wait(&self) -> io::Result<[bool; 3]> {
+        let backlog = self.link.has_backlog().then(Instant::now);
+        let deadline =
+            [backlog, self.next_frame, self.terminal.input_deadline()].into_iter().flatten().min();
+        let timeout = deadline.map(|it| it.saturating_duration_since(Instant::now()));
+        let timeout = timeout.and_then(|it| Timespec::try_from(it).ok());
+        let stdin = io::stdin();
+        let mut watched = [
+            PollFd::new(&stdin, PollFlags::IN),
+            PollFd::new(&self.signals, PollFlags::IN),
+            self.link.poll_fd(),
+        ];
+        match poll(&mut watched, timeout.as_ref()) {
+            Ok(_) | Err(Errno::INTR) => Ok(watched.map(|it| !it.revents().is_empty())),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// An interrupt that came while the terminal was `lent` was meant for the borrower.
+    fn take_signals(&mut self, lent: bool) {
+        for signal in self.signals.take() {
+            match signal {
+                Signal::Resized => {}
+                Signal::Continued | Signal::Interrupted if lent => {}
+                Signal::Continued => _ = self.on_terminal(Terminal::reclaim),
+                Signal::HungUp => self.ending = Some(Ending::HungUp),
+                Signal::Interrupted | Signal::Terminated => {
+                    self.ending = Some(Ending::Left(Exit::Quit))
+                }
+            }
+        }
+        self.follow_size();
+        self.draw_by(Instant::now());
+    }
+
+    fn take_input(&mut self, readable: bool) -> anyhow::Result<()> {
+        let inputs = if readable {
+            self.on_terminal(Terminal::read).unwrap_or_default()
+        } else {
+            self.terminal.overdue_input().into_iter().collect()
+        };
+        for input in inputs {
+            if self.ending.is_none() {
+                self.app.input(input);
+                self.perform_effects()?;
+                self.draw_by(Instant::now());
+            }
+        }
+        Ok(())
+    }
+
+    fn take_events(&mut self) -> anyhow::Result<()> {
+        self.link.flush();
+        let began = Instant::now();
+        while self.ending.is_none()
+            && began.elapsed() < TURN
+            && let Some(event) = self.link.receive()?
+        {
+            let streams =
+                matches!(event, Event::Delta { .. } | Event::ToolOutput { .. } | Event::Plugin(_));
+            self.draw_by(if streams { self.last_frame + FRAME_INTERVAL } else { began });
+            match event {
+                Event::Fatal { message } => bail!("{}", printable(&message)),
+                Event::MovedTo { socket } => self.link.move_to(&socket, self.terminal.size())?,
+                event => self.app.event(event),
+            }
+        }
+        Ok(())
+    }
+
+    fn perform_effects(&mut self) -> anyhow::Result<()> {
+        for effect in self.app.take_effects() {
+            match effect {
+                Effect::Send(request) => self.link.send(request)?,
+                Effect::Redraw => self.terminal.invalidate(),
+                Effect::Leave(exit) => self.ending = Some(Ending::Left(exit)),
+                Effect::Suspend => {
+                    _ = self
+                        .lend(|| Ok(process::kill_current_process_group(process::Signal::TSTP)?))
+                }
+                Effect::Open(location) => _ = self.lend(|| editor::open(&location)),
+                Effect::EditDraft(draft) => {
+                    if let Some(edited) = self.lend(|| editor::edit(&draft)) {
+                        self.app.draft_edited(&edited);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn lend<T>(&mut self, borrower: impl FnOnce() -> anyhow::Result<T>) -> Option<T> {
+        let result = self.on_terminal(|terminal| terminal.lend(borrower))?;
+        self.take_signals(true);
+        result.inspect_err(|error| self.app.report(error)).ok()
+    }
+
+    fn follow_size(&mut self) {
+        if self.terminal.follow_size() {
+            self.app.resize(self.terminal.size());
+        }
+    }
+
+    fn draw_by(&mut self, due: Instant) {
+        self.next_frame = Some(self.next_frame.map_or(due, |earlier| earlier.min(due)));
+    }
+
+    fn draw(&mut self) {
+        // The signal may still be on its way, and a frame of the old size would spoil the history.
+        self.follow_size();
+        let frame = self.app.frame(self.terminal.size());
+        self.on_terminal(|terminal| terminal.draw(frame));
+        (self.last_frame, self.next_frame) = (Instant::now(), self.app.deadline());
+    }
+
+    /// Any failure of the terminal is a hangup, whether or not a signal says so.
+    fn on_terminal<T>(&mut self, act: impl FnOnce(&mut Terminal) -> io::Result<T>) -> Option<T> {
+        act(self.terminal).inspect_err(|_| self.ending = Some(Ending::HungUp)).ok()
+    }
+}

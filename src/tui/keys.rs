@@ -1,0 +1,164 @@
+//! Keys, and the tables that give them their meaning. Dispatch and help both read the tables.
+
+use std::fmt;
+
+use termina::event::{KeyCode, KeyCode::*, KeyEvent, Modifiers};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Key {
+    code: KeyCode,
+    modifiers: Modifiers,
+}
+
+impl Key {
+    pub const fn plain(code: KeyCode) -> Self {
+        Self::with(Modifiers::NONE, code)
+    }
+
+    pub const fn letter(letter: char) -> Self {
+        Self::plain(Char(letter))
+    }
+
+    const fn ctrl(letter: char) -> Self {
+        Self::with(Modifiers::CONTROL, Char(letter))
+    }
+
+    const fn alt(code: KeyCode) -> Self {
+        Self::with(Modifiers::ALT, code)
+    }
+
+    const fn with(modifiers: Modifiers, code: KeyCode) -> Self {
+        Self { code, modifiers }
+    }
+
+    /// The character that it types, if any.
+    pub fn text(self) -> Option<char> {
+        match self.code {
+            Char(c) if self.modifiers.is_empty() && !c.is_control() => Some(c),
+            _ => None,
+        }
+    }
+}
+
+impl From<KeyEvent> for Key {
+    fn from(event: KeyEvent) -> Self {
+        let mut modifiers = event.modifiers - Modifiers::CAPS_LOCK - Modifiers::NUM_LOCK;
+        if matches!(event.code, Char(_) | BackTab) {
+            modifiers -= Modifiers::SHIFT;
+        }
+        Self::with(modifiers, event.code)
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names =
+            [(Modifiers::CONTROL, "Ctrl+"), (Modifiers::ALT, "Alt+"), (Modifiers::SHIFT, "Shift+")];
+        for (_, name) in names.iter().filter(|(modifier, _)| self.modifiers.contains(*modifier)) {
+            f.write_str(name)?;
+        }
+        match self.code {
+            Char(' ') => f.write_str("Space"),
+            // Terminals send the same byte for both.
+            Char('7') if self.modifiers == Modifiers::CONTROL => f.write_str("_"),
+            Char(c) if self.modifiers.is_empty() => write!(f, "{c}"),
+            Char(c) => write!(f, "{}", c.to_ascii_uppercase()),
+            BackTab => f.write_str("Shift+Tab"),
+            Escape => f.write_str("Esc"),
+            code => write!(f, "{code:?}"),
+        }
+    }
+}
+
+/// An action, its keys with the usual one first, and what help says of it.
+pub struct Binding<A>(pub A, pub &'static [Key], pub &'static str);
+
+pub fn lookup<A: Copy>(table: &[Binding<A>], key: Key) -> Option<A> {
+    table.iter().find(|Binding(_, keys, _)| keys.contains(&key)).map(|binding| binding.0)
+}
+
+/// What a key does in the prompt. Pickers and dialogs give the same actions their nearest meaning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Submit,
+    Queue,
+    Newline,
+    Dismiss,
+    Previous,
+    Next,
+    CycleMode,
+    ExternalEditor,
+    Cancel,
+    EndOfInput,
+    Suspend,
+    Redraw,
+}
+
+pub const ACTIONS: &[Binding<Action>] = &[
+    Binding(Action::Submit, &[Key::plain(Enter)], "Send; during a run, steer its next step"),
+    Binding(Action::Queue, &[Key::plain(Tab)], "Complete; during a run, queue for its end"),
+    Binding(
+        Action::Newline,
+        &[Key::ctrl('j'), Key::alt(Enter), Key::with(Modifiers::SHIFT, Enter)],
+        "Add a line",
+    ),
+    Binding(Action::Dismiss, &[Key::plain(Escape)], "Close a picker or dialog; stop the run"),
+    Binding(
+        Action::Previous,
+        &[Key::plain(Up), Key::ctrl('p')],
+        "Earlier prompt; take back waiting prompts",
+    ),
+    Binding(Action::Next, &[Key::plain(Down), Key::ctrl('n')], "Later prompt"),
+    Binding(Action::CycleMode, &[Key::plain(BackTab)], "Next permission mode"),
+    Binding(Action::ExternalEditor, &[Key::ctrl('x')], "Edit the draft in your editor"),
+    Binding(Action::Cancel, &[Key::ctrl('c')], "Clear the draft; stop the run; twice, exit"),
+    Binding(Action::EndOfInput, &[Key::ctrl('d')], "Exit, if the prompt is empty"),
+    Binding(Action::Suspend, &[Key::ctrl('z')], "Suspend"),
+    Binding(Action::Redraw, &[Key::ctrl('l')], "Redraw"),
+];
+
+/// What a key does in any text field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Edit {
+    Back,
+    Forward,
+    WordBack,
+    WordForward,
+    LineStart,
+    LineEnd,
+    DeleteBack,
+    DeleteForward,
+    CutWordBack,
+    CutWordForward,
+    CutToStart,
+    CutToEnd,
+    Yank,
+    Undo,
+    Redo,
+}
+
+pub const EDITS: &[Binding<Edit>] = &[
+    Binding(Edit::Back, &[Key::plain(Left), Key::ctrl('b')], "Back a character"),
+    Binding(Edit::Forward, &[Key::plain(Right), Key::ctrl('f')], "Forward a character"),
+    Binding(
+        Edit::WordBack,
+        &[Key::alt(Char('b')), Key::with(Modifiers::CONTROL, Left), Key::alt(Left)],
+        "Back a word",
+    ),
+    Binding(
+        Edit::WordForward,
+        &[Key::alt(Char('f')), Key::with(Modifiers::CONTROL, Right), Key::alt(Right)],
+        "Forward a word",
+    ),
+    Binding(Edit::LineStart, &[Key::plain(Home), Key::ctrl('a')], "Start of the line"),
+    Binding(Edit::LineEnd, &[Key::plain(End), Key::ctrl('e')], "End of the line"),
+    Binding(Edit::DeleteBack, &[Key::plain(Backspace), Key::ctrl('h')], "Delete backward"),
+    Binding(Edit::DeleteForward, &[Key::plain(Delete), Key::ctrl('d')], "Delete forward"),
+    Binding(Edit::CutWordBack, &[Key::ctrl('w'), Key::alt(Backspace)], "Cut the word before"),
+    Binding(Edit::CutWordForward, &[Key::alt(Char('d'))], "Cut the word after"),
+    Binding(Edit::CutToStart, &[Key::ctrl('u')], "Cut to the start of the line"),
+    Binding(Edit::CutToEnd, &[Key::ctrl('k')], "Cut to the end of the line"),
+    Binding(Edit::Yank, &[Key::ctrl('y')], "Insert what was cut"),
+    Binding(Edit::Undo, &[Key::ctrl('7')], "Undo"),
+    Binding(Edit::Redo, &[Key::alt(Char('/'))], "Redo"),
+];

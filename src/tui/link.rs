@@ -1,0 +1,140 @@
+//! The connection to the engine. Neither direction ever blocks the keyboard.
+
+use std::{
+    collections::VecDeque,
+    env,
+    io::{self, BufRead, BufReader, ErrorKind, Write},
+    mem,
+    os::unix::net::UnixStream,
+    path::Path,
+    time::Duration,
+};
+
+use anyhow::{Context, bail};
+use rustix::event::{PollFd, PollFlags};
+
+use crate::protocol::{self, Event, Request, Size};
+
+/// What commands need of the login that they are started from.
+const LOGIN_VARIABLES: &[&str] = &[
+    "SSH_AUTH_SOCK",
+    "SSH_AGENT_PID",
+    "SSH_CLIENT",
+    "SSH_CONNECTION",
+    "DISPLAY",
+    "WAYLAND_DISPLAY",
+    "XAUTHORITY",
+    "KRB5CCNAME",
+];
+
+/// A larger delta is handed over in pieces of this size, so that keys get a turn between them.
+const LARGEST_DELTA: usize = 4096;
+const TIME_TO_STOP: Duration = Duration::from_secs(5);
+
+pub struct Link {
+    socket: BufReader<UnixStream>,
+    partial_line: Vec<u8>,
+    pieces: VecDeque<Event>,
+    unsent: VecDeque<u8>,
+    /// Requests since attaching, until the engine has a session: it may pass us on instead.
+    unconfirmed: Option<Vec<Request>>,
+}
+
+impl Link {
+    pub fn attach(socket: UnixStream, size: Size) -> anyhow::Result<Self> {
+        socket.set_nonblocking(true)?;
+        let mut link = Self {
+            socket: BufReader::new(socket),
+            partial_line: Vec::new(),
+            pieces: VecDeque::new(),
+            unsent: VecDeque::new(),
+            unconfirmed: None,
+        };
+        let set = |name: &&str| Some((name.to_string(), env::var(name).ok()?));
+        let login_env = LOGIN_VARIABLES.iter().filter_map(set).collect();
+        link.send(Request::Attach { version: protocol::VERSION, size, login_env })?;
+        link.unconfirmed = Some(Vec::new());
+        Ok(link)
+    }
+
+    pub fn move_to(&mut self, path: &Path, size: Size) -> anyhow::Result<()> {
+        let socket = UnixStream::connect(path)
+            .with_context(|| format!("cannot reach the session's engine at {}", path.display()))?;
+        let old = mem::replace(self, Self::attach(socket, size)?);
+        old.unconfirmed.into_iter().flatten().try_for_each(|request| self.send(request))
+    }
+
+    pub fn send(&mut self, request: Request) -> anyhow::Result<()> {
+        self.unsent.extend(protocol::encode(&request)?);
+        if let Some(requests) = &mut self.unconfirmed {
+            requests.push(request);
+        }
+        self.flush();
+        Ok(())
+    }
+
+    /// Writes what the socket takes. If the engine is gone, reading tells, after its last words.
+    pub fn flush(&mut self) {
+        while !self.unsent.is_empty() {
+            match self.socket.get_mut().write(self.unsent.as_slices().0) {
+                Ok(count) => _ = self.unsent.drain(..count),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return,
+                Err(_) => self.unsent.clear(),
+            }
+        }
+    }
+
+    pub fn poll_fd(&self) -> PollFd<'_> {
+        let writing = if self.unsent.is_empty() { PollFlags::empty() } else { PollFlags::OUT };
+        PollFd::new(self.socket.get_ref(), PollFlags::IN | writing)
+    }
+
+    /// Whether events may be had without waiting on the socket.
+    pub fn has_backlog(&self) -> bool {
+        !self.pieces.is_empty() || !self.socket.buffer().is_empty()
+    }
+
+    /// The next event, if one has arrived.
+    pub fn receive(&mut self) -> anyhow::Result<Option<Event>> {
+        if let Some(piece) = self.pieces.pop_front() {
+            return Ok(Some(piece));
+        }
+        match self.socket.read_until(b'\n', &mut self.partial_line) {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(None),
+            Ok(_) if self.partial_line.ends_with(b"\n") => {}
+            _ => bail!(
+                "the engine ended unexpectedly; its log is in the `logs` folder of ALTA_HOME (~/.alta)"
+            ),
+        }
+        let event = protocol::decode(&mem::take(&mut self.partial_line))
+            .context("the engine sent a message that this build of altatui cannot read")?;
+        match event {
+            Event::Delta { stream, text } if text.len() > LARGEST_DELTA => {
+                let mut rest = text.as_str();
+                while !rest.is_empty() {
+                    let piece;
+                    (piece, rest) = rest.split_at(rest.ceil_char_boundary(LARGEST_DELTA));
+                    self.pieces.push_back(Event::Delta { stream, text: piece.to_owned() });
+                }
+                return Ok(self.pieces.pop_front());
+            }
+            Event::Session(_) => self.unconfirmed = None,
+            _ => {}
+        }
+        Ok(Some(event))
+    }
+
+    /// Ends the engine, and waits for that, so that its session is free for the next start.
+    pub fn stop_engine(mut self) -> anyhow::Result<()> {
+        self.send(Request::Exit)?;
+        let mut socket = self.socket.into_inner();
+        socket.set_nonblocking(false)?;
+        socket.set_write_timeout(Some(TIME_TO_STOP))?;
+        socket.set_read_timeout(Some(TIME_TO_STOP))?;
+        // An engine that is gone already, or does not answer, is no reason to keep the user.
+        io::copy(&mut self.unsent, &mut socket)
+            .and_then(|_| io::copy(&mut socket, &mut io::sink()))
+            .ok();
+        Ok(())
+    }
+}

@@ -1,0 +1,162 @@
+//! The prompt: its draft, its history and its pickers.
+
+mod files;
+mod history;
+mod picker;
+
+use std::path::{Path, PathBuf};
+
+use self::{history::History, picker::Picker};
+use super::{
+    commands::Commands,
+    field::Field,
+    keys::{Action, Key},
+    signals::Waker,
+    text::{Margin, Panel, Row},
+    theme,
+};
+use crate::protocol::{CommandInfo, Request};
+
+pub struct Prompt {
+    field: Field,
+    history: History,
+    picker: Option<Picker>,
+    commands: Commands,
+    folder: PathBuf,
+    waker: Waker,
+}
+
+impl Prompt {
+    pub fn new(waker: Waker) -> Self {
+        Self {
+            field: Field::new(),
+            history: History::default(),
+            picker: None,
+            commands: Commands::new(Vec::new()),
+            folder: ".".into(),
+            waker,
+        }
+    }
+
+    pub fn commands(&self) -> &Commands {
+        &self.commands
+    }
+
+    pub fn set_commands(&mut self, commands: Vec<CommandInfo>) {
+        self.commands = Commands::new(commands);
+        if self.picker.is_some() {
+            self.follow_cursor();
+        }
+    }
+
+    pub fn set_folder(&mut self, folder: &Path) {
+        if self.folder != folder {
+            folder.clone_into(&mut self.folder);
+            if self.picker.take().is_some() {
+                self.follow_cursor();
+            }
+        }
+    }
+
+    pub fn load_history(&mut self, stored: Vec<String>) {
+        self.history.load(stored);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.field.is_empty()
+    }
+
+    pub fn draft(&self) -> String {
+        self.field.text()
+    }
+
+    pub fn set_draft(&mut self, text: &str) {
+        self.field.set_text(text);
+        self.picker = None;
+    }
+
+    /// Puts text that was not sent before the draft.
+    pub fn restore(&mut self, text: &str) {
+        let separator = if self.is_empty() { "" } else { "\n" };
+        self.set_draft(&[text, separator, &self.draft()].concat());
+    }
+
+    /// Empties the prompt, whose text the history keeps. A blank draft gives nothing.
+    pub fn take(&mut self) -> Option<String> {
+        let text = self.draft().trim_end().to_owned();
+        (self.field, self.picker) = (Field::new(), None);
+        (!text.is_empty()).then(|| self.history.record(&text)).map(|()| text)
+    }
+
+    pub fn paste(&mut self, text: &str) {
+        self.field.paste(text);
+        self.picker = None;
+    }
+
+    /// Tells whether an open picker used up the action. Enter on a command also goes on to run it.
+    pub fn pick(&mut self, action: Option<Action>) -> bool {
+        let Some(picker) = self.picker.as_mut() else { return false };
+        if picker.menu().len() == 0 {
+            return false;
+        }
+        let used_up = match action {
+            Some(Action::Dismiss) => true,
+            Some(Action::Submit) if picker.is_complete(&self.folder) => false,
+            Some(Action::Submit | Action::Queue) => {
+                picker.complete(&mut self.field);
+                action == Some(Action::Queue) || !picker.offers_commands()
+            }
+            _ => return picker.menu().steer(action),
+        };
+        self.picker = None;
+        used_up
+    }
+
+    /// Types, edits, moves or recalls.
+    pub fn edit(&mut self, key: Key, action: Option<Action>) {
+        match action {
+            Some(Action::Newline) => self.field.newline(),
+            Some(Action::Previous | Action::Next) => {
+                let up = action == Some(Action::Previous);
+                if !self.field.step(up) {
+                    let recalled =
+                        if up { self.history.earlier(self.draft()) } else { self.history.later() };
+                    recalled.inspect(|text| self.field.set_text(text));
+                }
+                self.picker = None;
+                return;
+            }
+            _ => _ = self.field.key(key),
+        }
+        self.follow_cursor();
+    }
+
+    pub fn panel(&mut self, placeholder: &str, width: usize, height: usize) -> Panel {
+        self.field.panel(Margin::hanging("› ", theme::SELECTED), placeholder, width, height)
+    }
+
+    pub fn picker_rows(&mut self, width: usize, height: usize) -> Vec<Row> {
+        let Some(picker) = &mut self.picker else { return Vec::new() };
+        picker.refresh();
+        picker.menu().rows(width, height)
+    }
+
+    fn follow_cursor(&mut self) {
+        let open = self.picker.take();
+        self.picker = Picker::follow(open, &self.field, &self.commands, &self.folder, &self.waker);
+    }
+}
+
+/// What a submitted text asks for. One that begins with a path, like `/etc/hosts`, is a prompt.
+pub fn request_for(text: String, queue: bool) -> Request {
+    if let Some(command) = text.strip_prefix('!').map(str::trim).filter(|it| !it.is_empty()) {
+        return Request::Shell { command: command.to_owned() };
+    }
+    if let Some(line) = text.strip_prefix('/') {
+        let (name, args) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+        if !name.is_empty() && !name.contains('/') {
+            return Request::Command { name: name.to_owned(), args: args.trim().to_owned() };
+        }
+    }
+    if queue { Request::Queue { text } } else { Request::Prompt { text } }
+}

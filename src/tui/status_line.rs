@@ -1,0 +1,146 @@
+//! The line under the prompt: what the agent is doing, with which model, where.
+
+use std::{
+    env,
+    path::Path,
+    time::{Duration, Instant},
+};
+
+use ratatui::text::Span;
+
+use super::{
+    text::{self, Row},
+    theme,
+};
+use crate::protocol::{BuildProgress, PermissionMode, Status, StatusItem};
+
+const BAR_WIDTH: usize = 12;
+const SEPARATOR: &str = " · ";
+
+#[derive(Default)]
+pub struct StatusLine {
+    /// The engine's last word, and when it came.
+    status: Option<(Status, Instant)>,
+    items: Vec<StatusItem>,
+    build: Option<BuildProgress>,
+}
+
+/// A part of the line. Where there is no room for all, those of the least weight are left out.
+struct Segment {
+    weight: u8,
+    spans: Vec<Span<'static>>,
+}
+
+impl StatusLine {
+    pub fn set_status(&mut self, status: Status) {
+        self.status = Some((status, Instant::now()));
+    }
+
+    pub fn set_items(&mut self, items: Vec<StatusItem>) {
+        self.items = items;
+    }
+
+    pub fn set_build(&mut self, build: Option<BuildProgress>) {
+        self.build = build;
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.elapsed().is_some()
+    }
+
+    /// Moves on to the next mode at once, so that quick presses add up on a slow link.
+    pub fn cycle_mode(&mut self) -> Option<PermissionMode> {
+        let (status, _) = self.status.as_mut()?;
+        status.mode = status.mode.next();
+        Some(status.mode)
+    }
+
+    /// When the timer shows its next second.
+    pub fn deadline(&self) -> Option<Instant> {
+        let into_second = Duration::from_nanos(self.elapsed()?.subsec_nanos().into());
+        Some(Instant::now() + (Duration::from_secs(1) - into_second))
+    }
+
+    pub fn row(&self, width: usize) -> Row {
+        let mut segments = self.segments();
+        loop {
+            let parts: Vec<_> = segments.iter().map(|segment| segment.spans.clone()).collect();
+            let mut row = Row::from(parts.join(&text::span(SEPARATOR, theme::QUIET)));
+            row.spans.insert(0, text::padding(2));
+            let lightest = (0..segments.len()).rev().min_by_key(|&index| segments[index].weight);
+            match lightest {
+                Some(index) if row.width() > width && segments.len() > 1 => segments.remove(index),
+                _ => return text::clip(row, width),
+            };
+        }
+    }
+
+    fn elapsed(&self) -> Option<Duration> {
+        let (status, received) = self.status.as_ref()?;
+        Some(Duration::from_millis(status.activity.as_ref()?.elapsed_ms) + received.elapsed())
+    }
+
+    fn segments(&self) -> Vec<Segment> {
+        let mut segments = Vec::new();
+        let mut add = |weight, text: &str, style| {
+            segments.push(Segment { weight, spans: vec![text::span(text, style)] });
+        };
+        if let Some((status, _)) = &self.status {
+            if let Some((activity, elapsed)) = status.activity.as_ref().zip(self.elapsed()) {
+                add(7, &format!("{} {}", activity.label, clock(elapsed)), theme::ACCENT);
+            }
+            match &status.model {
+                Some(model) => add(4, model, theme::QUIET),
+                None => add(4, "no model: /model", theme::CAUTION),
+            }
+            let mode_style = match status.mode {
+                PermissionMode::Default => theme::QUIET,
+                PermissionMode::Plan | PermissionMode::Ask => theme::PLAIN,
+                PermissionMode::Auto => theme::CAUTION.bold(),
+            };
+            add(6, &status.mode.to_string(), mode_style);
+            if let Some(used) =
+                status.context_used.saturating_mul(100).checked_div(status.context_window)
+            {
+                let style = if used >= 80 { theme::CAUTION } else { theme::QUIET };
+                add(2, &format!("{used}% context"), style);
+            }
+            add(1, &short_path(&status.folder), theme::QUIET);
+        }
+        for item in self.items.iter().filter(|item| !item.text.is_empty()) {
+            segments.push(Segment {
+                weight: 3,
+                spans: text::clip(text::span(&item.text, theme::QUIET), 40).spans,
+            });
+        }
+        segments
+            .extend(self.build.as_ref().map(|build| Segment { weight: 5, spans: progress(build) }));
+        segments
+    }
+}
+
+pub fn progress(BuildProgress { plugin, done, total }: &BuildProgress) -> Vec<Span<'static>> {
+    let mut spans = vec![text::span(format!("building {plugin}"), theme::PLAIN)];
+    if let Some(filled) = (*done.min(total) as usize * BAR_WIDTH).checked_div(*total as usize) {
+        let rest = format!("{} {done}/{total}", "─".repeat(BAR_WIDTH - filled));
+        spans.push(text::span(format!(" {}", "━".repeat(filled)), theme::ACCENT));
+        spans.push(text::span(rest, theme::QUIET));
+    }
+    spans
+}
+
+fn clock(elapsed: Duration) -> String {
+    match elapsed.as_secs() {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds => format!("{}m {:02}s", seconds / 60, seconds % 60),
+    }
+}
+
+/// The path, with `~` for the home folder.
+pub fn short_path(path: &Path) -> String {
+    match env::home_dir().and_then(|home| path.strip_prefix(home).ok()) {
+        Some(inside) if inside.as_os_str().is_empty() => "~".into(),
+        Some(inside) => format!("~/{}", inside.display()),
+        None => path.display().to_string(),
+    }
+}

@@ -1,0 +1,160 @@
+//! The user's terminal. Only this module reads or writes it, and it never asks it a question.
+
+mod input;
+mod modes;
+mod painter;
+mod pen;
+
+use std::{
+    env,
+    io::{self, IsTerminal},
+    time::Instant,
+};
+
+use anyhow::{Context, ensure};
+
+pub use input::Input;
+
+use self::{input::Decoder, painter::Painter};
+use super::text::{Panel, Row};
+use crate::protocol::Size;
+
+/// A frame of more bytes than this may be shown half drawn, unless the terminal is told to wait.
+const SMALL_FRAME: usize = 512;
+
+/// What to show.
+pub enum Frame {
+    /// Rows to add to the history, and the live area under them.
+    Inline { finished: Vec<Row>, live: Panel },
+    /// The whole of the alternate screen.
+    Full(Panel),
+}
+
+pub struct Terminal {
+    painter: Painter,
+    decoder: Decoder,
+    size: Size,
+}
+
+impl Terminal {
+    pub fn open() -> anyhow::Result<Self> {
+        const INSTEAD: &str = "Use `altatui run PROMPT`, which needs none";
+        ensure!(
+            io::stdin().is_terminal() && io::stdout().is_terminal(),
+            "altatui needs a terminal for its input and output. {INSTEAD}, or `ssh -t`."
+        );
+        ensure!(
+            !term_is("dumb"),
+            "altatui needs a terminal that can move its cursor, but TERM is `dumb`. {INSTEAD}."
+        );
+        modes::enter().context("cannot set up the terminal")?;
+        let (size, colour) = (size(), env::var_os("NO_COLOR").is_none_or(|it| it.is_empty()));
+        let mut painter = Painter::new(size, colour);
+        painter.clear();
+        Ok(Self { painter, decoder: Decoder::default(), size })
+    }
+
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    /// Takes up a change of size, and tells whether there was one.
+    pub fn follow_size(&mut self) -> bool {
+        let size = size();
+        if size == self.size {
+            return false;
+        }
+        self.size = size;
+        let reflows = env::var_os("XTERM_VERSION").is_none() || env::var_os("TMUX").is_some();
+        self.painter.resize(size, reflows && !term_is("linux"));
+        if modes::is_alternate_screen() {
+            self.painter.restart_after("\x1b[H");
+        }
+        true
+    }
+
+    /// Reads what is waiting. An error, the end of input among them, means that the user is gone.
+    pub fn read(&mut self) -> io::Result<Vec<Input>> {
+        let mut buffer = [0; 4096];
+        match rustix::io::retry_on_intr(|| rustix::io::read(io::stdin(), &mut buffer))? {
+            0 => Err(io::ErrorKind::UnexpectedEof.into()),
+            count => Ok(self.decoder.feed(&buffer[..count], Instant::now())),
+        }
+    }
+
+    /// When to call [`Self::overdue_input`] if nothing more can be read by then.
+    pub fn input_deadline(&self) -> Option<Instant> {
+        self.decoder.deadline()
+    }
+
+    pub fn overdue_input(&mut self) -> Option<Input> {
+        self.decoder.expire(Instant::now())
+    }
+
+    pub fn draw(&mut self, frame: Frame) -> io::Result<()> {
+        self.use_screen(matches!(frame, Frame::Full(_)));
+        match frame {
+            Frame::Inline { finished, live } => self.painter.paint(&finished, live),
+            Frame::Full(panel) => self.painter.paint(&[], panel),
+        }
+        self.flush()
+    }
+
+    /// Makes the next frame be drawn whole.
+    pub fn invalidate(&mut self) {
+        self.painter.clear();
+    }
+
+    /// Lends the terminal, as it was found and without the live area, to another program.
+    pub fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> io::Result<T> {
+        self.use_screen(false);
+        self.painter.clear();
+        self.flush()?;
+        modes::leave();
+        let result = borrower();
+        modes::enter()?;
+        Ok(result)
+    }
+
+    /// Sets the modes again, which a shell resets when something else stops this process.
+    pub fn reclaim(&mut self) -> io::Result<()> {
+        crossterm::terminal::disable_raw_mode()?;
+        modes::enter()
+    }
+
+    fn use_screen(&mut self, alternate: bool) {
+        if alternate != modes::is_alternate_screen() {
+            self.painter.clear();
+            self.painter.restart_after(modes::switch_screen(alternate));
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let output = self.painter.take_output();
+        if output.len() > SMALL_FRAME {
+            modes::write(&format!("\x1b[?2026h{output}\x1b[?2026l"))
+        } else {
+            modes::write(&output)
+        }
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        modes::leave();
+    }
+}
+
+fn term_is(name: &str) -> bool {
+    env::var_os("TERM").is_some_and(|term| term == name)
+}
+
+/// A serial line or a fresh container reports no size; the classic one stands in.
+fn size() -> Size {
+    match rustix::termios::tcgetwinsize(io::stdout()) {
+        Ok(size) if size.ws_col > 0 && size.ws_row > 0 => {
+            Size { columns: size.ws_col, rows: size.ws_row }
+        }
+        _ => Size { columns: 80, rows: 24 },
+    }
+}

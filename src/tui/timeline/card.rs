@@ -1,0 +1,105 @@
+//! The card of a tool call, while it runs and once it is done.
+
+use std::borrow::Cow;
+
+use ratatui::style::Style;
+
+use super::{diff, fold};
+use crate::{
+    protocol::{ToolBody, ToolCard, ToolHeading, ToolOutcome},
+    tui::{
+        text::{self, Row},
+        theme,
+    },
+};
+
+const LIVE_LINES: usize = 5;
+const LIVE_BYTES: usize = 8192;
+
+pub struct LiveCard {
+    heading: ToolHeading,
+    /// The end of the output so far.
+    output: String,
+}
+
+impl LiveCard {
+    pub fn new(heading: ToolHeading) -> Self {
+        Self { heading, output: String::new() }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.heading.id
+    }
+
+    pub fn push(&mut self, output: &str) {
+        self.output.push_str(output);
+        let excess = self.output.len().saturating_sub(LIVE_BYTES);
+        self.output.drain(..self.output.ceil_char_boundary(excess));
+    }
+
+    /// The heading, and the latest output in what is left of `height`.
+    pub fn rows(&self, width: usize, height: usize) -> Vec<Row> {
+        let mut rows = vec![text::clip(heading(&self.heading, "○", theme::ACCENT), width)];
+        let latest = self.output.lines().rev().take(LIVE_LINES.min(height.saturating_sub(1)));
+        rows.extend(latest.map(|line| output_row(line, width)));
+        rows[1..].reverse();
+        rows
+    }
+}
+
+pub fn rows(card: &ToolCard, width: usize) -> Vec<Row> {
+    let (mark, style, unsaid) = match card.outcome {
+        ToolOutcome::Done => ("●", theme::GOOD, ""),
+        ToolOutcome::Failed => ("✗", theme::BAD, "failed"),
+        ToolOutcome::Refused => ("✗", theme::CAUTION, "refused"),
+        ToolOutcome::Stopped => ("■", theme::CAUTION, "stopped"),
+    };
+    let mut first = heading(&card.heading, mark, style);
+    let summary = if card.summary.is_empty() { unsaid } else { &card.summary };
+    if !summary.is_empty() {
+        first.push_span(text::span(format!(" · {summary}"), theme::QUIET));
+    }
+    let body = match &card.body {
+        ToolBody::None => Vec::new(),
+        ToolBody::Output(output) => {
+            fold(output.trim_end().lines().map(|line| output_row(line, width)).collect(), 2, 4)
+        }
+        ToolBody::WholeOutput(output) => {
+            output.trim_end().lines().map(|line| text::row(as_shown(line), theme::PLAIN)).collect()
+        }
+        ToolBody::Diffs(diffs) => {
+            let rows = fold(diff::rows(diffs, &card.heading.subject), 60, 0);
+            rows.into_iter().map(|row| text::clip(row, 4 * width)).collect()
+        }
+    };
+    [vec![first], body].concat()
+}
+
+fn heading(heading: &ToolHeading, mark: &str, style: Style) -> Row {
+    let subject = heading.subject.trim().replace('\n', " ↵ ");
+    let mut spans =
+        vec![text::span(format!("{mark} "), style), text::span(&heading.verb, theme::STRONG)];
+    if !subject.is_empty() {
+        spans.extend(text::clip(text::span(format!(" {subject}"), theme::PLAIN), 240).spans);
+    }
+    spans.into()
+}
+
+fn output_row(line: &str, width: usize) -> Row {
+    text::clip(text::span(format!("  │ {}", as_shown(line)), theme::QUIET), width)
+}
+
+/// A line of output without its colour codes, and without what a progress bar has overwritten.
+fn as_shown(line: &str) -> Cow<'_, str> {
+    let line = line.rsplit('\r').find(|part| !part.is_empty()).unwrap_or_default();
+    let mut parts = line.split("\x1b[");
+    let mut shown = Cow::from(parts.next().unwrap_or_default());
+    for part in parts {
+        let command = part.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
+        match command.strip_prefix(['m', 'K']) {
+            Some(text) => shown.to_mut().push_str(text),
+            None => shown.to_mut().extend(["\x1b[", part]),
+        }
+    }
+    shown
+}

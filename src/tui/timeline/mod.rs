@@ -1,0 +1,171 @@
+//! The conversation as rows: finished ones on their way to the terminal's history, and live ones.
+
+mod card;
+pub mod diff;
+
+use std::mem;
+
+use self::card::LiveCard;
+use super::{
+    markdown::{self, Markdown},
+    text::{self, Margin, Row},
+    theme,
+};
+use crate::protocol::{Entry, Stream, Tone, ToolHeading};
+
+pub struct Timeline {
+    width: usize,
+    finished: Vec<Row>,
+    /// What the rows end in that have been taken or spaced.
+    ending: Ending,
+    stream: Option<(Stream, Markdown)>,
+    cards: Vec<LiveCard>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Ending {
+    Blank,
+    /// A card of one row, which the next card follows with no blank row between.
+    SmallCard,
+    Text,
+}
+
+impl Timeline {
+    pub fn new(width: usize) -> Self {
+        Self { width, finished: Vec::new(), ending: Ending::Blank, stream: None, cards: Vec::new() }
+    }
+
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    pub fn set_width(&mut self, width: usize) {
+        self.width = width;
+        if let Some((_, markdown)) = &mut self.stream {
+            markdown.set_width(width);
+        }
+    }
+
+    pub fn add(&mut self, entry: &Entry) {
+        let rows = match entry {
+            Entry::User { text } => user_rows(text, self.width),
+            Entry::Assistant { text } | Entry::Report { text } => {
+                markdown::render(text, theme::PLAIN, self.width)
+            }
+            Entry::Reasoning { text } => markdown::render(text, theme::REASONING, self.width),
+            Entry::Notice { tone, text } => notice_rows(*tone, text, self.width),
+            Entry::Tool(card) => {
+                self.cards.retain(|live| live.id() != card.heading.id);
+                let rows = card::rows(card, self.width);
+                let ending = if rows.len() == 1 { Ending::SmallCard } else { Ending::Text };
+                if self.ending != Ending::SmallCard {
+                    self.space();
+                }
+                self.extend(rows);
+                self.ending = ending;
+                return;
+            }
+        };
+        self.add_rows(rows);
+    }
+
+    pub fn notify(&mut self, tone: Tone, text: &str) {
+        self.add_rows(notice_rows(tone, text, self.width));
+    }
+
+    /// Adds a block of rows, set apart from what came before.
+    pub fn add_rows(&mut self, rows: Vec<Row>) {
+        self.space();
+        self.extend(rows);
+    }
+
+    pub fn push_delta(&mut self, stream: Stream, text: &str) {
+        if self.stream.as_ref().is_none_or(|(open, _)| *open != stream) {
+            self.end_stream();
+            self.space();
+        }
+        let style = if stream == Stream::Answer { theme::PLAIN } else { theme::REASONING };
+        let (_, markdown) =
+            self.stream.get_or_insert_with(|| (stream, Markdown::new(style, self.width)));
+        let mut rows = Vec::new();
+        markdown.push(text, &mut rows);
+        self.extend(rows);
+    }
+
+    pub fn end_stream(&mut self) {
+        if let Some((_, markdown)) = self.stream.take() {
+            let mut rows = Vec::new();
+            markdown.finish(&mut rows);
+            self.extend(rows);
+        }
+    }
+
+    /// Keeps the text that has streamed, and drops the cards of calls that never finished.
+    pub fn settle(&mut self) {
+        self.end_stream();
+        self.cards.clear();
+    }
+
+    pub fn start_tool(&mut self, heading: ToolHeading) {
+        self.cards.retain(|live| live.id() != heading.id);
+        self.cards.push(LiveCard::new(heading));
+    }
+
+    pub fn push_tool_output(&mut self, id: &str, output: &str) {
+        if let Some(card) = self.cards.iter_mut().find(|card| card.id() == id) {
+            card.push(output);
+        }
+    }
+
+    pub fn take_finished(&mut self) -> Vec<Row> {
+        mem::take(&mut self.finished)
+    }
+
+    /// The last `height` rows of what is unfinished, and a blank row that sets the timeline apart.
+    pub fn live_rows(&self, height: usize) -> Vec<Row> {
+        let preview = self.stream.as_ref().map(|(_, markdown)| markdown.preview());
+        let mut rows = text::split_all(&preview.unwrap_or_default(), self.width + 1);
+        if !self.cards.is_empty() && self.ending == Ending::Text {
+            rows.push(Row::default());
+        }
+        for card in &self.cards {
+            rows.extend(card.rows(self.width, height.saturating_sub(1) / self.cards.len()));
+        }
+        if self.ending != Ending::Blank || !rows.is_empty() {
+            rows.push(Row::default());
+        }
+        text::last(rows, height)
+    }
+
+    fn space(&mut self) {
+        if self.ending != Ending::Blank {
+            self.extend(vec![Row::default()]);
+        }
+    }
+
+    fn extend(&mut self, rows: Vec<Row>) {
+        if let Some(last) = rows.last() {
+            self.ending = if last.spans.is_empty() { Ending::Blank } else { Ending::Text };
+        }
+        self.finished.extend(rows);
+    }
+}
+
+pub fn notice_rows(tone: Tone, notice: &str, width: usize) -> Vec<Row> {
+    let (mark, style) = theme::mark(tone);
+    text::wrap(notice, theme::PLAIN, Margin::hanging(mark, style), width)
+}
+
+fn user_rows(prompt: &str, width: usize) -> Vec<Row> {
+    fold(text::wrap(prompt, theme::STRONG, Margin::hanging("› ", theme::SELECTED), width), 16, 4)
+}
+
+/// The first and last rows, and between them a count of the others.
+fn fold(mut rows: Vec<Row>, head: usize, tail: usize) -> Vec<Row> {
+    let hidden = rows.len().saturating_sub(head + tail);
+    if hidden > 1 {
+        let note = text::row(format!("  ⋮ {hidden} more lines"), theme::QUIET);
+        rows.splice(head..head + hidden, [note]);
+    }
+    rows
+}
