@@ -69,9 +69,24 @@ impl<S: 'static> Plugin<S> {
         A: DeserializeOwned + JsonSchema + 'static,
         R: Into<ToolOutput> + 'static,
     {
-        let (name, description) = (name.into(), description.into());
-        let schema = tool::schema(A::json_schema);
-        self.handle(Contribution::Tool { name, description, schema }, handler, R::into)
+        let tool = tool::describe(name, description, A::json_schema, false);
+        self.handle(tool, handler, R::into)
+    }
+
+    /// Like [`tool`](Self::tool), for one that changes nothing. Only these run in `plan` mode, and
+    /// several of them can run at once.
+    pub fn read_only_tool<A, R>(
+        self,
+        name: &str,
+        description: &str,
+        handler: impl AsyncFn(Context<S>, A) -> Result<R> + 'static,
+    ) -> Self
+    where
+        A: DeserializeOwned + JsonSchema + 'static,
+        R: Into<ToolOutput> + 'static,
+    {
+        let tool = tool::describe(name, description, A::json_schema, true);
+        self.handle(tool, handler, R::into)
     }
 
     /// Judges every tool call before altatui checks its permissions.

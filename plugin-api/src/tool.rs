@@ -4,6 +4,8 @@ use schemars::{Schema, SchemaGenerator, generate::SchemaSettings};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::wire::Contribution;
+
 /// What a tool tells the model. Text and JSON values convert into it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -30,13 +32,25 @@ impl From<Value> for ToolOutput {
     }
 }
 
+type Arguments = fn(&mut SchemaGenerator) -> Schema;
+
+pub(crate) fn describe(
+    name: &str,
+    description: &str,
+    arguments: Arguments,
+    read_only: bool,
+) -> Contribution {
+    let (name, description, schema) = (name.into(), description.into(), schema(arguments));
+    Contribution::Tool { name, description, schema, read_only }
+}
+
 /// The schema of a tool's arguments, in the plain form that model servers agree on: an object with
 /// `properties`, and references only where a type contains itself.
-pub(crate) fn schema(describe: fn(&mut SchemaGenerator) -> Schema) -> Value {
+fn schema(arguments: Arguments) -> Value {
     let mut settings = SchemaSettings::draft2020_12();
     settings.inline_subschemas = true;
     let mut generator = settings.into_generator();
-    let mut schema = describe(&mut generator);
+    let mut schema = arguments(&mut generator);
     let object = schema.ensure_object();
     object.entry("type").or_insert("object".into());
     object.entry("properties").or_insert(Value::Object(Default::default()));

@@ -149,6 +149,8 @@ pub enum Contribution {
         description: String,
         /// The JSON schema of its arguments.
         schema: Value,
+        /// Whether it changes nothing.
+        read_only: bool,
     },
     /// A handler for the hook of this [`Hook::NAME`].
     Hook(String),

@@ -11,7 +11,7 @@ struct Roll {
 }
 
 pub fn plugin() -> Plugin {
-    Plugin::new("Rolls dice.").tool("roll", "Rolls a die.", async |_cx, roll: Roll| {
+    Plugin::new("Rolls dice.").read_only_tool("roll", "Rolls a die.", async |_cx, roll: Roll| {
         Ok(format!("rolled {}", fastrand::u32(1..=roll.sides.get())))
     })
 }

@@ -1,7 +1,7 @@
 //! How the answers of several plugins to one hook combine: a function for each hook.
 
 use alta_plugin_api::{Amend, OnFailure, ToolCall, ToolResult, Verdict};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{Supervisor, roster::PluginHook};
 use crate::protocol::{Answer, Form};
@@ -14,25 +14,32 @@ pub struct Blocked {
     pub reason: String,
 }
 
-/// Returns the call's arguments as the hooks left them.
+/// Lets the hooks judge a tool call, and change its arguments.
 pub async fn before_tool(
     plugins: &Supervisor,
     name: &str,
-    arguments: Value,
-) -> Result<Value, Blocked> {
-    let mut call = ToolCall::new(name, arguments);
+    arguments: &mut Map<String, Value>,
+) -> Result<(), Blocked> {
     for hook in plugins.hooks::<ToolCall>() {
+        let call = ToolCall::new(name, arguments.clone().into());
         let verdict = match hook.call(&call).await {
             Ok(verdict) => verdict,
             Err(failure) => unjudged(plugins, &hook, &call, &failure).await,
         };
-        match verdict {
-            Verdict::Continue => {}
-            Verdict::Replace(arguments) => call.arguments = arguments,
-            Verdict::Block(reason) => return Err(Blocked { plugin: hook.plugin, reason }),
-        }
+        let reason = match verdict {
+            Verdict::Continue => continue,
+            Verdict::Replace(Value::Object(replaced)) => {
+                *arguments = replaced;
+                continue;
+            }
+            Verdict::Replace(_) => {
+                "it replaced the arguments with what is not a JSON object".into()
+            }
+            Verdict::Block(reason) => reason,
+        };
+        return Err(Blocked { plugin: hook.plugin, reason });
     }
-    Ok(call.arguments)
+    Ok(())
 }
 
 async fn unjudged(
@@ -74,7 +81,7 @@ async fn unjudged(
 pub async fn after_tool(
     plugins: &Supervisor,
     name: &str,
-    arguments: &Value,
+    arguments: &Map<String, Value>,
     output: &mut String,
     failed: bool,
 ) {
@@ -82,7 +89,7 @@ pub async fn after_tool(
     if hooks.is_empty() {
         return;
     }
-    let mut result = ToolResult::new(ToolCall::new(name, arguments.clone()), output, failed);
+    let mut result = ToolResult::new(ToolCall::new(name, arguments.clone().into()), output, failed);
     for hook in hooks {
         match hook.call(&result).await {
             Ok(Amend::Replace(text)) => result.output = text,

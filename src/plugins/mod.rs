@@ -30,4 +30,4 @@ pub use host::{Host, Launch, PluginConfigs, Secrets};
 pub use roster::{PluginCommand, PluginTool, Roster};
 pub use samples::skill;
 pub use supervisor::Supervisor;
-pub use verbs::{Output, Verb};
+pub use verbs::{Effect, Output, Verb};

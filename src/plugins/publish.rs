@@ -17,9 +17,9 @@ pub(super) struct Published {
 }
 
 impl Published {
-    /// For a new front end, which has been told nothing.
-    pub fn forget(&mut self) {
-        *self = Self { clashes: std::mem::take(&mut self.clashes), ..Self::default() };
+    /// A view that has just opened has none.
+    pub fn forget_overview(&mut self) {
+        self.overview = None;
     }
 
     pub fn update(

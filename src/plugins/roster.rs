@@ -66,10 +66,16 @@ pub struct PluginTool {
     pub name: String,
     pub description: String,
     pub schema: Value,
+    /// Whether its plugin says that it changes nothing.
+    pub read_only: bool,
     target: Target,
 }
 
 impl PluginTool {
+    pub fn is_running(&self) -> bool {
+        self.target.lease.is_running()
+    }
+
     /// Dropping the future cancels the call.
     pub async fn call(&self, arguments: Value) -> Result<String, String> {
         self.target.call(arguments, TOOL_LIMIT).await.map(|output: ToolOutput| output.text)
@@ -136,8 +142,15 @@ impl Roster {
                 (Contribution::Command { name, description }, _) => {
                     self.commands.push(PluginCommand { plugin, name, description, target });
                 }
-                (Contribution::Tool { name, description, schema }, _) => {
-                    self.tools.push(PluginTool { plugin, name, description, schema, target });
+                (Contribution::Tool { name, description, schema, read_only }, _) => {
+                    self.tools.push(PluginTool {
+                        plugin,
+                        name,
+                        description,
+                        schema,
+                        read_only,
+                        target,
+                    });
                 }
                 (Contribution::Hook(name), _) => self.hooks.push(PluginHook {
                     plugin,

@@ -2,7 +2,7 @@
 
 use std::{
     cell::{Cell, RefCell},
-    path::PathBuf,
+    path::{Path, PathBuf},
     rc::Rc,
     sync::Arc,
     time::Duration,
@@ -13,9 +13,17 @@ use anyhow::{Context, bail, ensure};
 use tokio::sync::Notify;
 
 use super::{
-    Host, Launch, PluginConfigs, Roster, TestRun, build::Builder, consent::Cause,
-    discover::discover, env::Env, manage, publish::Published, roster::PluginHook,
-    samples::templates, slot::Slot, watch,
+    Host, Launch, PluginConfigs, Roster, TestRun,
+    build::Builder,
+    consent::Cause,
+    discover::{discover, root},
+    env::Env,
+    manage,
+    publish::Published,
+    roster::PluginHook,
+    samples::templates,
+    slot::Slot,
+    watch,
 };
 use crate::protocol::{PluginOverview, PluginReport, PluginScope, PluginState, Tone};
 
@@ -103,6 +111,8 @@ impl Supervisor {
 
     /// Stops every plugin and every build, and waits until the plugins are gone.
     pub async fn shutdown(&self) {
+        // A short run may be over before a clash was told.
+        self.publish();
         self.env.closing.cancel();
         self.env.processes.closed().await;
         self.slots.take();
@@ -117,8 +127,6 @@ impl Supervisor {
     pub async fn settled(&self) {
         let mut changes = self.env.changes();
         while !self.pending().is_empty() && changes.changed().await.is_ok() {}
-        // So that a clash is told before the run that it affects.
-        self.publish();
     }
 
     /// Fails while a plugin with `required = true` is not running.
@@ -152,24 +160,14 @@ impl Supervisor {
         }
     }
 
-    /// A front end has attached, and knows nothing yet.
-    pub fn attached(&self, columns: u16) {
-        self.resize(columns);
-        self.observed.set(false);
-        self.published.borrow_mut().forget();
-        self.publish();
-    }
-
     /// While on, the host is sent the overview, and every change to it.
-    pub fn observe(self: &Rc<Self>, on: bool) {
+    pub async fn observe(&self, on: bool) {
         self.observed.set(on);
-        let this = self.clone();
-        self.env.spawn(async move {
-            if on {
-                this.refresh().await;
-            }
-            this.env.changed();
-        });
+        self.published.borrow_mut().forget_overview();
+        if on {
+            self.refresh().await;
+            self.publish();
+        }
     }
 
     /// Looks at the config, the folders and the sources again. It starts nothing.
@@ -198,6 +196,23 @@ impl Supervisor {
     pub fn report(&self, id: &str) -> anyhow::Result<PluginReport> {
         let id = self.slot(id)?.id();
         self.overview().plugins.into_iter().find(|report| report.id == id).context("it is gone")
+    }
+
+    /// The id of the plugin with this `plugin.rs`, if it is one that may run here.
+    pub fn runs_as(&self, source: &Path) -> Option<String> {
+        let mut all = self.slots().into_iter().map(|slot| slot.found());
+        all.find(|it| it.held.is_none() && Some(&*it.folder) == source.parent()).map(|it| it.id)
+    }
+
+    /// Where the plugin of this id is now; with a scope, where a new one would be.
+    pub(super) fn folder_of(&self, id: &str, new_in: Option<PluginScope>) -> PathBuf {
+        self.reconfigure();
+        match (new_in, self.slot(id)) {
+            (None, Ok(slot)) => slot.found().folder,
+            _ => root(&self.env.paths, new_in.unwrap_or(PluginScope::User))
+                .unwrap_or_default()
+                .join(id),
+        }
     }
 
     /// Builds a plugin that the user named or approved, and swaps it in if plugins run here.
@@ -322,7 +337,7 @@ impl Supervisor {
 
     /// Starts a plugin that nothing holds back any longer.
     fn start_stopped(&self, id: &str) {
-        if let Ok(slot) = self.slot(id).map_err(drop)
+        if let Ok(slot) = self.slot(id)
             && self.started.get()
             && slot.standing().is_outdated()
         {

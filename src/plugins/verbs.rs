@@ -88,9 +88,36 @@ pub enum Output {
     },
 }
 
+/// What a verb does that the model needs leave for.
+pub enum Effect {
+    None,
+    /// Compiles and runs the source in this folder.
+    Builds(PathBuf),
+    /// Changes which plugins there are, or which run.
+    Chooses,
+}
+
+fn scope(project: bool) -> PluginScope {
+    if project { PluginScope::Project } else { PluginScope::User }
+}
+
 impl Verb {
+    pub fn effect(&self, plugins: &Supervisor) -> Effect {
+        match self {
+            Self::List | Self::Status { .. } | Self::Api { .. } | Self::Open { .. } => Effect::None,
+            Self::Create { id, project, .. } => {
+                Effect::Builds(plugins.folder_of(id, Some(scope(*project))))
+            }
+            Self::Build { id } | Self::Reload { id } | Self::Test { id } => {
+                Effect::Builds(plugins.folder_of(id, None))
+            }
+            Self::Add { .. } | Self::Enable { .. } | Self::Disable { .. } | Self::Remove { .. } => {
+                Effect::Chooses
+            }
+        }
+    }
+
     pub async fn run(self, plugins: &Supervisor) -> anyhow::Result<Output> {
-        let scope = |project| if project { PluginScope::Project } else { PluginScope::User };
         let built = |id: &str, outcome: anyhow::Result<()>| {
             Ok(Output::Built(plugins.report(id)?, outcome.err().map(|error| format!("{error:#}"))))
         };

@@ -46,6 +46,19 @@ pub enum PluginEvent {
     Open(SourceLocation),
 }
 
+/// What `altatui plugin` asks of every live engine, without attaching.
+///
+/// An engine of the same `alta_home` looks at its plugins again. If the errand concerns it, it
+/// answers with a notice on the reload, if any, and [`PluginEvent::Overview`]. Then it hangs up.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Errand {
+    pub alta_home: PathBuf,
+    /// Without a reload, only the engines of this project answer.
+    pub project: PathBuf,
+    /// The `plugin.rs` of a plugin to reload.
+    pub reload: Option<PathBuf>,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StatusItem {
     pub plugin: String,

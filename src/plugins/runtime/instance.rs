@@ -156,6 +156,10 @@ impl Instance {
         self.services.withdraw_all();
     }
 
+    pub fn is_running(&self) -> bool {
+        self.ended.borrow().is_none()
+    }
+
     /// Waits for its end, and completes "it …".
     pub async fn ended(&self) -> String {
         once_set(&self.ended).await
@@ -166,7 +170,7 @@ impl Instance {
     pub async fn call(self: Rc<Self>, key: Key, input: Value, limit: Option<Duration>) -> Reply {
         let id = self.next_call.replace(self.next_call.get() + 1);
         let (sender, mut reply) = oneshot::channel();
-        if self.ended.borrow().is_none() && self.send(ToPlugin::Call { id, key, input }) {
+        if self.is_running() && self.send(ToPlugin::Call { id, key, input }) {
             self.calls.borrow_mut().insert(id, sender);
         } else {
             return Err("it is not running".into());
@@ -189,7 +193,7 @@ impl Instance {
 
     /// The first reason stands.
     fn end(&self, reason: String) {
-        if self.ended.borrow().is_none() {
+        if self.is_running() {
             self.ended.send_replace(Some(reason));
         }
     }
