@@ -2,10 +2,13 @@
 //!
 //! `docs/architecture.md` is the map of these modules.
 
+pub mod cli;
 pub mod config;
-
-pub mod protocol;
-
+pub mod engine;
 pub mod plugins;
-
+pub mod policy;
+pub mod protocol;
+pub mod providers;
+pub mod store;
+pub mod tools;
 pub mod tui;

@@ -1,1 +1,5 @@
-fn main() {}
+//! The `altatui` binary.
+
+fn main() -> std::process::ExitCode {
+    altatui::cli::main()
+}

@@ -46,3 +46,12 @@ pub fn write_atomically(path: &Path, content: &[u8], new_mode: u32) -> io::Resul
     staged.persist(&path)?;
     Ok(())
 }
+
+/// Makes writers of the files in `folder` take turns, across threads and processes, until the result
+/// is dropped. A file cannot be locked for this, since a write replaces it. Some network file systems
+/// cannot lock a folder, and there each writer goes ahead alone.
+pub fn lock_folder(folder: &Path) -> io::Result<fs::File> {
+    let lock = fs::File::open(folder)?;
+    let _ = lock.lock();
+    Ok(lock)
+}

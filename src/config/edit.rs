@@ -1,11 +1,11 @@
 //! Changing a TOML file while keeping its comments and layout.
 
-use std::{fs::File, path::Path};
+use std::path::Path;
 
 use anyhow::Context;
 use toml_edit::{DocumentMut, Item, Table, TableLike};
 
-use super::{layer, private_dir, write_atomically};
+use super::{layer, lock_folder, private_dir, write_atomically};
 
 /// Applies `change` to the file as it is now. A file that does not parse is left alone.
 pub fn edit_toml(
@@ -15,10 +15,7 @@ pub fn edit_toml(
     let failed = || format!("cannot change {}", path.display());
     let folder = path.parent().with_context(failed)?;
     private_dir(folder).with_context(failed)?;
-    // The folder is locked, since the write replaces the file. Some network file systems cannot
-    // lock one, and there the edit goes ahead alone.
-    let lock = File::open(folder).with_context(failed)?;
-    let _ = lock.lock();
+    let _turn = lock_folder(folder).with_context(failed)?;
     let text = layer::read(path)?;
     let mut document = layer::parse(path, &text)?.into_mut();
     change(&mut document).with_context(failed)?;
@@ -45,4 +42,17 @@ pub fn table_at<'a>(
         table = found.with_context(|| format!("`{key}` is not a table"))?;
     }
     Ok(table)
+}
+
+/// Sets a text key, keeping the comments around it, or removes it.
+pub fn set_or_remove(table: &mut dyn TableLike, key: &str, text: Option<&str>) {
+    let Some(text) = text else { return drop(table.remove(key)) };
+    match table.get_mut(key).and_then(Item::as_value_mut) {
+        Some(old) => {
+            let comments = old.decor().clone();
+            *old = text.into();
+            *old.decor_mut() = comments;
+        }
+        None => _ = table.insert(key, toml_edit::value(text)),
+    }
 }

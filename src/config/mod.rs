@@ -3,13 +3,15 @@
 mod atomic;
 mod edit;
 mod layer;
+mod log;
 mod paths;
 mod rule;
 mod settings;
 
-pub use atomic::write_atomically;
-pub use edit::{edit_toml, table_at};
+pub use atomic::{lock_folder, write_atomically};
+pub use edit::{edit_toml, set_or_remove, table_at};
 pub use layer::ConfigError;
+pub use log::LogFile;
 pub use paths::{Paths, private_dir};
 pub use rule::Rule;
 pub use settings::*;

@@ -13,6 +13,12 @@ pub struct Rule {
     pub pattern: Option<String>,
 }
 
+impl Rule {
+    pub fn new(tool: &str, pattern: impl Into<String>) -> Self {
+        Self { tool: tool.into(), pattern: Some(pattern.into()) }
+    }
+}
+
 impl FromStr for Rule {
     type Err = String;
 

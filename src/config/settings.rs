@@ -17,6 +17,7 @@ pub struct Config {
     pub chat: Chat,
     pub providers: BTreeMap<String, ProviderConfig>,
     pub permissions: Permissions,
+    pub sandbox: SandboxConfig,
     /// The user's own rules for single projects, by their root. "Always" saves here.
     pub projects: BTreeMap<PathBuf, ProjectRules>,
     pub plugins: BTreeMap<String, PluginConfig>,
@@ -47,9 +48,25 @@ pub struct ProviderConfig {
     pub max_output_tokens: Option<u64>,
     /// How long a response that has begun may go without content.
     pub stall_timeout_ms: Option<u64>,
+    /// How often a request that may yet succeed is sent again.
+    pub max_retries: Option<u32>,
+    /// For a server that does not report what a request cost.
+    pub prices: Option<Prices>,
+    /// Whether the project's file defines it.
+    #[serde(skip)]
+    pub from_project: bool,
     pub headers: BTreeMap<String, String>,
     /// Merged into every request's body.
     pub extra_body: Map<String, Value>,
+}
+
+/// In US dollars for a million tokens. Cached tokens cost as much as others unless stated.
+#[derive(Clone, Copy, Debug, Deserialize)]
+pub struct Prices {
+    pub input: f64,
+    pub output: f64,
+    pub cache_read: Option<f64>,
+    pub cache_write: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -64,6 +81,16 @@ pub struct Permissions {
 #[serde(default)]
 pub struct ProjectRules {
     pub allow: Vec<Rule>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct SandboxConfig {
+    /// False makes commands ask, as where there is no sandbox.
+    pub enabled: Option<bool>,
+    /// Folders beyond the project that sandboxed commands may write.
+    pub writable: Vec<PathBuf>,
+    pub network: Option<bool>,
 }
 
 /// `[plugins.ID]`.
@@ -120,10 +147,18 @@ impl Config {
         self.chat.default_provider =
             project.chat.default_provider.or(self.chat.default_provider.take());
         // Whole entries, so that a project's URL never meets a key from the user's entry.
-        self.providers.extend(project.providers);
+        self.providers.extend(
+            project
+                .providers
+                .into_iter()
+                .map(|(name, entry)| (name, ProviderConfig { from_project: true, ..entry })),
+        );
         self.permissions.mode = project.permissions.mode.or(self.permissions.mode);
         self.permissions.allow.extend(project.permissions.allow);
         self.permissions.deny.extend(project.permissions.deny);
+        self.sandbox.enabled = project.sandbox.enabled.or(self.sandbox.enabled);
+        self.sandbox.writable.extend(project.sandbox.writable);
+        self.sandbox.network = project.sandbox.network.or(self.sandbox.network);
         for (id, theirs) in project.plugins {
             let ours = self.plugins.entry(id).or_default();
             ours.enabled = theirs.enabled.or(ours.enabled);

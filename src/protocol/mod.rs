@@ -86,6 +86,8 @@ pub enum Event {
     },
     /// Closes the text that deltas opened. It comes before any other stream, entry or tool.
     StreamEnded,
+    /// The model is being asked, so what it has said before is not the run's answer.
+    Asking,
     /// Opens a live card. Several can be open at once.
     ToolStarted(ToolHeading),
     /// More output of a live card. Under a flood, parts are left out.

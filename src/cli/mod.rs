@@ -1,0 +1,168 @@
+//! The command line: its arguments, and what each command starts.
+
+mod auth;
+mod headless;
+mod interactive;
+mod launch;
+mod models;
+mod piped;
+mod progress;
+mod session;
+mod trust;
+
+use std::{
+    io::{self, Write},
+    path::PathBuf,
+    process::ExitCode,
+    sync::Mutex,
+};
+
+use anyhow::Context;
+use clap::{CommandFactory, Parser, Subcommand};
+
+use self::launch::Launch;
+use crate::{
+    config::{Config, LogFile, Paths},
+    engine::StartError,
+    policy::trust::Fingerprint,
+    protocol::printable,
+};
+
+/// A coding agent for the terminal, extended by Rust plugins
+#[derive(Parser)]
+#[command(name = "altatui", version, disable_help_subcommand = true)]
+struct Cli {
+    /// The first prompt
+    prompt: Option<String>,
+    #[command(flatten)]
+    launch: Launch,
+    /// Work in this folder
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    folder: Option<PathBuf>,
+    /// Be the engine behind this socket, which is standard input
+    #[arg(long, hide = true)]
+    engine: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Answer one prompt without the UI: the answer on stdout, progress on stderr
+    Run(headless::Run),
+    /// Go back to a session that is still running
+    Attach {
+        /// The session; by default this project's
+        id: Option<String>,
+    },
+    /// List, show, export, stop or delete sessions
+    #[command(subcommand)]
+    Session(session::Verb),
+    /// Trust this project's config and plugins as they are now
+    Trust {
+        #[command(subcommand)]
+        verb: Option<trust::Verb>,
+    },
+    /// Save, list or forget providers' keys
+    #[command(subcommand)]
+    Auth(auth::Verb),
+    /// List the models that your providers serve
+    Models {
+        /// Only this provider's
+        provider: Option<String>,
+    },
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+/// The exit codes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Exit {
+    Done = 0,
+    Failed = 1,
+    CannotStart = 2,
+    Stopped = 3,
+    TimedOut = 4,
+    SessionInUse = 5,
+    NoProvider = 6,
+}
+
+pub fn main() -> ExitCode {
+    let exit = dispatch(Cli::parse()).unwrap_or_else(|error| {
+        // The reader has what it wanted, as after `| head`.
+        if error
+            .downcast_ref::<io::Error>()
+            .is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe)
+        {
+            return Exit::Done;
+        }
+        warn(&format!("altatui: {error:#}"));
+        if matches!(error.downcast_ref(), Some(StartError::InUse { .. })) {
+            Exit::SessionInUse
+        } else {
+            Exit::CannotStart
+        }
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
+    if let Some(folder) = &cli.folder {
+        std::env::set_current_dir(folder)
+            .with_context(|| format!("cannot work in {}", folder.display()))?;
+    }
+    if let (Some(_), Some(word)) = (&cli.command, &cli.prompt) {
+        anyhow::bail!("`{word}` is not a command; quote a prompt of several words");
+    }
+    let paths = Paths::discover;
+    match (cli.command, cli.engine) {
+        (None, Some(socket)) => interactive::be_engine(&cli.launch, socket),
+        (None, None) => interactive::start(&cli.launch, cli.prompt),
+        (Some(Command::Run(run)), _) => run.run(cli.launch, paths()?),
+        (Some(Command::Attach { id }), _) => interactive::attach(cli.launch, &paths()?, id),
+        (Some(Command::Session(verb)), _) => verb.run(&paths()?),
+        (Some(Command::Trust { verb }), _) => trust::run(verb, &paths()?),
+        (Some(Command::Auth(verb)), _) => verb.run(&paths()?),
+        (Some(Command::Models { provider }), _) => models::list(&paths()?, provider),
+        (Some(Command::Completions { shell }), _) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "altatui", &mut script);
+            io::stdout().write_all(&script)?;
+            Ok(Exit::Done)
+        }
+    }
+}
+
+/// The config, with the project's if that is trusted.
+fn load_config(paths: &Paths) -> anyhow::Result<Config> {
+    Ok(Config::load(paths, Fingerprint::take(paths)?.check(paths)?.holds())?)
+}
+
+/// A line on stdout, safe for a terminal.
+fn say(text: &str) -> io::Result<()> {
+    writeln!(io::stdout(), "{}", printable(text))
+}
+
+/// A line on stderr, safe for a terminal. Nothing can be done if that is closed.
+fn warn(text: &str) {
+    let _ = io::stderr().write_all(format!("{}\n", printable(text)).as_bytes());
+}
+
+/// Sends tracing, and panics, to `logs/altatui.log`. `ALTA_LOG` sets the level.
+fn start_log(paths: &Paths) {
+    let level = std::env::var("ALTA_LOG")
+        .ok()
+        .and_then(|level| level.parse().ok())
+        .unwrap_or(tracing::Level::INFO);
+    let file = Mutex::new(LogFile::new(paths.logs().join("altatui.log")));
+    let _ = tracing_subscriber::fmt()
+        .with_writer(file)
+        .with_max_level(level)
+        .log_internal_errors(false)
+        .try_init();
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        tracing::error!("{panic}");
+        report(panic);
+    }));
+}

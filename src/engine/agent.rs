@@ -1,0 +1,255 @@
+//! A session at work: it takes one piece of work at a time, and reports what it is doing.
+
+use std::{
+    cell::{Cell, Ref, RefCell, RefMut},
+    rc::{Rc, Weak},
+    sync::Arc,
+    time::Instant,
+};
+
+use tokio::{sync::Notify, task::spawn_local};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    calls::Calls,
+    compaction,
+    env::Env,
+    inbox::{Inbox, Prompt, Work},
+    session::Session,
+    turn::Turn,
+};
+use crate::{
+    protocol::{Activity, Entry, Event, RunOutcome, SessionView, Status, Tone},
+    providers::{Catalog, Model, ModelChoice},
+    tools::Workspace,
+};
+
+pub(super) struct Agent {
+    pub env: Rc<Env>,
+    pub workspace: Arc<Workspace>,
+    /// The agent that started this one. Only an agent without one is shown.
+    parent: Option<Weak<Agent>>,
+    session: RefCell<Session>,
+    model: RefCell<Option<Rc<Model>>>,
+    inbox: RefCell<Inbox>,
+    running: RefCell<Option<Running>>,
+    became_idle: Notify,
+    save_failed: Cell<bool>,
+}
+
+struct Running {
+    cancel: CancellationToken,
+    started: Instant,
+    label: String,
+}
+
+impl Agent {
+    pub fn new(env: &Rc<Env>, session: Session, parent: Option<&Rc<Agent>>) -> Rc<Self> {
+        Rc::new(Self {
+            env: env.clone(),
+            workspace: Arc::new(Workspace::new(env.paths.clone())),
+            parent: parent.map(Rc::downgrade),
+            session: RefCell::new(session),
+            model: RefCell::new(parent.and_then(|parent| parent.model())),
+            inbox: RefCell::default(),
+            running: RefCell::new(None),
+            became_idle: Notify::new(),
+            save_failed: Cell::new(false),
+        })
+    }
+
+    pub fn id(&self) -> String {
+        self.session().info().id.clone()
+    }
+
+    pub fn session(&self) -> Ref<'_, Session> {
+        self.session.borrow()
+    }
+
+    pub fn session_mut(&self) -> RefMut<'_, Session> {
+        self.session.borrow_mut()
+    }
+
+    pub fn model(&self) -> Option<Rc<Model>> {
+        self.model.borrow().clone()
+    }
+
+    /// Uses the model that the session last used if it is still there, else `fallback`, else the default.
+    pub fn adopt_model(self: &Rc<Self>, fallback: Option<ModelChoice>) -> anyhow::Result<()> {
+        let last = self
+            .session()
+            .state
+            .model
+            .as_ref()
+            .and_then(|choice| choice.parse::<ModelChoice>().ok());
+        let available = Catalog::new(&self.env.settings.config(), &self.env.paths).names();
+        match last.filter(|last| available.iter().any(|name| last.is_of(name))) {
+            Some(last) if self.choose_model(&last).is_ok() => Ok(()),
+            _ => self.choose_model(&fallback.unwrap_or_default()),
+        }
+    }
+
+    pub fn choose_model(self: &Rc<Self>, choice: &ModelChoice) -> anyhow::Result<()> {
+        let model =
+            Catalog::new(&self.env.settings.config(), &self.env.paths).model(choice)?.map(Rc::new);
+        self.model.replace(model.clone());
+        self.publish_status();
+        let agent = Rc::downgrade(self);
+        spawn_local(async move {
+            // A failure shows when the model is first asked.
+            let _ = model?.describe().await;
+            agent.upgrade().map(|agent| agent.publish_status())
+        });
+        Ok(())
+    }
+
+    pub fn submit(self: &Rc<Self>, work: Work) {
+        if self.is_busy() {
+            self.inbox.borrow_mut().push(work);
+            return self.publish_waiting();
+        }
+        let (agent, mut next) = (self.clone(), Some((work, self.begin())));
+        spawn_local(async move {
+            while let Some((work, cancel)) = next {
+                let outcome = agent.perform(work, cancel).await;
+                next = agent.finish(outcome);
+            }
+        });
+    }
+
+    fn begin(&self) -> CancellationToken {
+        let cancel = CancellationToken::new();
+        self.running.replace(Some(Running {
+            cancel: cancel.clone(),
+            started: Instant::now(),
+            label: "Thinking".into(),
+        }));
+        cancel
+    }
+
+    async fn perform(self: &Rc<Self>, work: Work, cancel: CancellationToken) -> RunOutcome {
+        match work {
+            Work::Prompt(prompt) => Turn::run(self, prompt, cancel).await,
+            Work::Shell(command) => Calls::new(self, cancel).run_for_user(command).await,
+            Work::Compact(focus) => compaction::on_request(self, &focus, &cancel).await,
+        }
+    }
+
+    /// Ends one piece of work, and begins the next if there is one.
+    fn finish(&self, outcome: RunOutcome) -> Option<(Work, CancellationToken)> {
+        self.save();
+        if outcome != RunOutcome::Done {
+            // What was meant to follow may make no sense now.
+            self.return_waiting_prompts();
+            self.inbox.take();
+        }
+        self.running.take();
+        self.emit(Event::RunEnded(outcome));
+        let next = self.inbox.borrow_mut().pop().map(|work| (work, self.begin()));
+        self.publish_waiting();
+        self.publish_status();
+        self.became_idle.notify_waiters();
+        next
+    }
+
+    pub fn interrupt(&self) {
+        if let Some(running) = &*self.running.borrow() {
+            running.cancel.cancel();
+        }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.running.borrow().is_some()
+    }
+
+    pub async fn idle(&self) {
+        while self.is_busy() {
+            self.became_idle.notified().await;
+        }
+    }
+
+    pub fn has_steering(&self) -> bool {
+        self.inbox.borrow().has_steering()
+    }
+
+    pub fn take_steering(&self) -> Vec<Prompt> {
+        let prompts = self.inbox.borrow_mut().take_steering();
+        self.publish_waiting();
+        prompts
+    }
+
+    pub fn return_waiting_prompts(&self) {
+        let texts = self.inbox.borrow_mut().take_typed();
+        if !texts.is_empty() {
+            self.emit(Event::RestorePrompt { text: texts.join("\n") });
+            self.publish_waiting();
+        }
+    }
+
+    /// Sends an event to the front end, if this is the agent that it shows.
+    pub fn emit(&self, event: Event) {
+        if self.parent.is_none() {
+            self.env.outbox.send(event);
+        }
+    }
+
+    /// Adds an entry to the timeline, on the screen and in the session.
+    pub fn record(&self, entry: Entry) {
+        self.session_mut().note(&entry);
+        self.emit(Event::Entry(entry));
+    }
+
+    pub fn record_notice(&self, tone: Tone, text: impl Into<String>) {
+        self.record(Entry::Notice { tone, text: text.into() });
+    }
+
+    /// Commits what has been added to the session. A failure is reported once, and tried again each time.
+    pub fn save(&self) {
+        let saved = self.session_mut().save(&self.env.store);
+        match (self.save_failed.replace(saved.is_err()), saved) {
+            (false, Err(error)) => {
+                self.env.outbox.error(&error.context("the session is not being saved"))
+            }
+            (true, Ok(())) => self
+                .env
+                .outbox
+                .notice(Tone::Success, "The session is saved again, with nothing lost."),
+            _ => {}
+        }
+    }
+
+    pub fn view(&self) -> SessionView {
+        self.session().view(&self.env.store).unwrap_or_else(|error| SessionView {
+            id: self.id(),
+            tail: vec![Entry::Notice { tone: Tone::Error, text: format!("{error:#}") }],
+            omitted: 0,
+        })
+    }
+
+    /// Says what the run is doing now.
+    pub fn set_activity(&self, label: &str) {
+        if let Some(running) = &mut *self.running.borrow_mut() {
+            label.clone_into(&mut running.label);
+        }
+        self.publish_status();
+    }
+
+    pub fn publish_status(&self) {
+        let (model, running) = (self.model(), self.running.borrow());
+        self.emit(Event::Status(Status {
+            model: model.as_ref().map(|model| model.label()),
+            mode: self.env.settings.mode(),
+            context_used: self.session().state.measured.map_or(0, |(tokens, _)| tokens),
+            context_window: model.map_or(0, |model| model.context_window()),
+            folder: self.env.paths.cwd.clone(),
+            activity: running.as_ref().map(|it| Activity {
+                label: it.label.clone(),
+                elapsed_ms: it.started.elapsed().as_millis() as u64,
+            }),
+        }));
+    }
+
+    fn publish_waiting(&self) {
+        self.emit(Event::Waiting(self.inbox.borrow().waiting()));
+    }
+}

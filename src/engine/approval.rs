@@ -1,0 +1,173 @@
+//! Whether a call may run: the policy's ruling, and the user's answer where that is needed.
+
+use std::{cell::RefCell, collections::HashSet, path::PathBuf, rc::Rc};
+
+use tokio_util::sync::CancellationToken;
+
+use super::agent::Agent;
+use crate::{
+    policy::{Access, Decision, Request},
+    protocol::{Answer, Approval, Form, Subject, ToolHeading},
+    tools::Action,
+};
+
+#[derive(Default)]
+pub(super) struct Permit {
+    pub sandboxed: bool,
+    pub read_only: bool,
+    /// Whether the user has seen and approved it.
+    approved: bool,
+}
+
+pub(super) enum Refusal {
+    /// The call itself is at fault.
+    Invalid(anyhow::Error),
+    /// With the words that the model is to read.
+    Forbidden(String),
+    Stopped,
+}
+
+/// The approvals of one run.
+pub(super) struct Approvals {
+    agent: Rc<Agent>,
+    cancel: CancellationToken,
+    /// The plugins that the user has let the agent edit and build in this run.
+    plugins: RefCell<HashSet<PathBuf>>,
+}
+
+impl Approvals {
+    pub fn new(agent: Rc<Agent>, cancel: CancellationToken) -> Self {
+        Self { agent, cancel, plugins: RefCell::default() }
+    }
+
+    pub async fn permit(
+        &self,
+        heading: &ToolHeading,
+        action: &dyn Action,
+    ) -> Result<Permit, Refusal> {
+        let (env, access) = (&self.agent.env, action.access());
+        let has_sandbox = matches!(access, Access::Command(_)) && env.shell.sandbox(env).is_some();
+        let ruling = env.settings.policy().judge(
+            &heading.tool,
+            &heading.subject,
+            &access,
+            env.settings.mode(),
+            has_sandbox,
+        );
+        let request = match ruling.decision {
+            Decision::Deny(reason) => {
+                return Err(Refusal::Forbidden(format!("Refused: {reason}.")));
+            }
+            Decision::Allow => None,
+            Decision::AllowIfUndoable(request) | Decision::Ask(request) => Some(request),
+        };
+        if let Some(request) = &request {
+            let covered = request
+                .plugin
+                .as_ref()
+                .is_some_and(|folder| self.plugins.borrow().contains(folder));
+            if !covered {
+                self.ask(heading, self.subject(action, &access)?, request).await?;
+            }
+            self.plugins.borrow_mut().extend(request.plugin.clone());
+        }
+        Ok(Permit {
+            sandboxed: ruling.sandboxed,
+            read_only: ruling.read_only,
+            approved: request.is_some(),
+        })
+    }
+
+    /// After the call: a change to the project's own files that the user approved keeps it trusted.
+    pub fn settle(&self, access: &Access, permit: &Permit) {
+        let env = &self.agent.env;
+        let changed = match access {
+            Access::Write(places) if permit.approved => {
+                places.iter().map(|place| place.real()).collect()
+            }
+            Access::BuildPlugin { folder } if permit.approved => vec![folder.as_path()],
+            _ => Vec::new(),
+        };
+        if let Err(error) =
+            changed.into_iter().try_for_each(|path| env.settings.approve_change(path))
+        {
+            env.outbox.error(&error);
+        }
+    }
+
+    fn subject(&self, action: &dyn Action, access: &Access) -> Result<Subject, Refusal> {
+        let policy = self.agent.env.settings.policy();
+        match action.preview(&self.agent.workspace) {
+            // The error may quote the file, which the model has no leave to read yet.
+            Err(_) if access.places().iter().any(|place| policy.is_guarded_credential(place)) => {
+                Ok(Subject::Text(action.heading().1))
+            }
+            other => other.map_err(Refusal::Invalid),
+        }
+    }
+
+    async fn ask(
+        &self,
+        heading: &ToolHeading,
+        subject: Subject,
+        request: &Request,
+    ) -> Result<(), Refusal> {
+        let env = &self.agent.env;
+        let rules: Vec<_> = request.rules.iter().map(ToString::to_string).collect();
+        let mut reason = request.reason.clone();
+        if let (Subject::Command(_), "", Some(cause)) =
+            (&subject, reason.as_str(), env.shell.missing_sandbox())
+        {
+            reason = format!(
+                "There is no sandbox: {}.",
+                cause.split([';', ':']).next().unwrap_or(cause)
+            );
+        }
+        if !env.questions.is_interactive() {
+            let flags: String = rules
+                .iter()
+                .filter_map(|rule| Some(format!(" --allow {}", shlex::try_quote(rule).ok()?)))
+                .collect();
+            let remedy = if flags.is_empty() {
+                String::new()
+            } else {
+                format!(" The user can allow it with{flags}")
+            };
+            return Err(Refusal::Forbidden(format!("Refused: it needs approval, and nobody can give it in this run. {reason}{remedy}").replace(".  ", ". ")));
+        }
+        let title = match &subject {
+            Subject::Command(_) => "Run this command?".into(),
+            Subject::Diffs(_) => format!("{} {}?", heading.verb, heading.subject),
+            Subject::Text(_) => format!("Allow {}?", heading.tool),
+        };
+        self.agent.set_activity("Waiting for you");
+        let question = env.questions.ask(&title, None, Form::Approval { reason, subject, rules });
+        let answer = self.cancel.run_until_cancelled(question).await;
+        self.agent.set_activity("Running");
+        match answer {
+            Some(Answer::Approval(Approval::Once)) => {}
+            Some(Answer::Approval(Approval::Session)) => {
+                env.settings.allow_for_session(&request.rules)
+            }
+            Some(Answer::Approval(Approval::Always)) => {
+                if let Err(error) = env.settings.allow_always(&request.rules) {
+                    env.outbox.error(&error);
+                    env.settings.allow_for_session(&request.rules);
+                }
+            }
+            Some(Answer::Approval(Approval::Deny { feedback })) => {
+                let words = if feedback.trim().is_empty() {
+                    ".".into()
+                } else {
+                    format!(", and said: {feedback}")
+                };
+                return Err(Refusal::Forbidden(format!("The user denied it{words}")));
+            }
+            _ => {
+                self.cancel.cancel();
+                return Err(Refusal::Stopped);
+            }
+        }
+        Ok(())
+    }
+}

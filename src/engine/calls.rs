@@ -1,0 +1,311 @@
+//! The one path of a tool call:
+//! plugins' before-hooks → deny rules → mode and allow rules → the user → sandbox → run → after-hooks.
+
+mod repeats;
+
+use std::{cell::RefCell, path::PathBuf, rc::Rc};
+
+use anyhow::anyhow;
+use repeats::Repeats;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    agent::Agent,
+    approval::{Approvals, Permit, Refusal},
+    instructions, toolbox,
+    turn::Halt,
+};
+use crate::{
+    policy::Access,
+    protocol::{Entry, Event, RunOutcome, ToolBody, ToolCard, ToolHeading, ToolOutcome},
+    providers::{Content, Message, ToolCall, ToolResult},
+    tools::{self, Action, Arguments, Output},
+};
+
+const MAX_PARALLEL: usize = 16;
+/// The bounds of a result's size in bytes. Between them it is about an eighth of the model's window.
+const OUTPUT_LIMITS: (u64, u64) = (1500, 48_000);
+
+/// The tool calls of one run.
+pub(super) struct Calls {
+    agent: Rc<Agent>,
+    cancel: CancellationToken,
+    approvals: Approvals,
+    repeats: RefCell<Repeats>,
+    /// Where the calls have worked, which may have instructions of its own.
+    visited: RefCell<Vec<PathBuf>>,
+}
+
+/// A call as hooks see it.
+pub(super) struct Call {
+    pub id: String,
+    pub tool: String,
+    pub arguments: Arguments,
+}
+
+/// A call that may run.
+struct Admitted {
+    call: Call,
+    heading: ToolHeading,
+    action: Box<dyn Action>,
+    permit: Permit,
+}
+
+/// A call that is over, whether it ran or not.
+struct Finished {
+    heading: ToolHeading,
+    outcome: ToolOutcome,
+    output: Output,
+    changed_something: bool,
+}
+
+impl Calls {
+    pub fn new(agent: &Rc<Agent>, cancel: CancellationToken) -> Rc<Self> {
+        let approvals = Approvals::new(agent.clone(), cancel.clone());
+        Rc::new(Self {
+            agent: agent.clone(),
+            cancel,
+            approvals,
+            repeats: RefCell::default(),
+            visited: RefCell::default(),
+        })
+    }
+
+    pub fn agent(&self) -> &Rc<Agent> {
+        &self.agent
+    }
+
+    pub fn take_visited(&self) -> Vec<PathBuf> {
+        self.visited.take()
+    }
+
+    /// Runs the model's calls in order, read-only neighbours together, and gives each a result.
+    /// `cut_short` says that the output limit ended the reply, and so its last call.
+    pub async fn run_all(
+        self: &Rc<Self>,
+        calls: Vec<ToolCall>,
+        cut_short: bool,
+    ) -> Result<(), Halt> {
+        self.agent.set_activity("Running");
+        let (mut in_flight, count) = (JoinSet::new(), calls.len());
+        for (index, call) in calls.into_iter().enumerate() {
+            let admitted = if cut_short && index + 1 == count {
+                let advice =
+                    "the output limit cut this call short, so it was not run; send less at a time";
+                Err(Finished::unrun(bare_heading(&call), Refusal::Invalid(anyhow!(advice))))
+            } else {
+                self.admit(&call).await
+            };
+            let alongside = admitted.as_ref().is_ok_and(|it| it.permit.read_only);
+            while in_flight.len() >= if alongside { MAX_PARALLEL } else { 1 } {
+                in_flight.join_next().await;
+            }
+            let calls = self.clone();
+            let finishing = async move {
+                let finished = calls.complete(admitted).await;
+                calls.answer(&call, finished);
+            };
+            if alongside { _ = in_flight.spawn_local(finishing) } else { finishing.await }
+        }
+        while in_flight.join_next().await.is_some() {}
+        if self.cancel.is_cancelled() {
+            return Err(Halt::Stopped);
+        }
+        Ok(self.repeats.borrow().check()?)
+    }
+
+    /// A call that does not come from the model, as for `@path`. It takes the same path.
+    pub async fn run_one(
+        &self,
+        tool: &str,
+        arguments: serde_json::Value,
+    ) -> Result<Content, String> {
+        let call = ToolCall { id: new_id(), name: tool.into(), arguments: arguments.to_string() };
+        let finished = self.complete(self.admit(&call).await).await;
+        let outcome = finished.outcome;
+        let content = self.show(finished);
+        if outcome == ToolOutcome::Done { Ok(content) } else { Err(content.text) }
+    }
+
+    /// The user's own `!command`. Typing it was its approval; the model learns what it printed.
+    pub async fn run_for_user(&self, command: String) -> RunOutcome {
+        self.agent.set_activity("Running");
+        let arguments = Arguments::from_iter([
+            ("command".into(), command.clone().into()),
+            ("timeout_ms".into(), u32::MAX.into()),
+        ]);
+        let call = Call { id: new_id(), tool: "shell_command".into(), arguments };
+        let action = match toolbox::action(&self.agent, &call.tool, call.arguments.clone()) {
+            Ok(action) => action,
+            Err(error) => return Halt::report(Err(error.into()), &self.agent),
+        };
+        let mut finished = self
+            .run(Admitted {
+                heading: heading(&call, &*action),
+                call,
+                action,
+                permit: Permit::default(),
+            })
+            .await;
+        if let ToolBody::Output(text) = finished.output.body {
+            finished.output.body = ToolBody::WholeOutput(text);
+        }
+        let printed = self.show(finished).text;
+        instructions::start_if_new(&self.agent);
+        self.agent.session_mut().push(Message::User(
+            instructions::aside(&format!("The user ran:\n$ {command}\n{printed}")).into(),
+        ));
+        if self.cancel.is_cancelled() { RunOutcome::Stopped } else { RunOutcome::Done }
+    }
+
+    async fn admit(&self, written: &ToolCall) -> Result<Admitted, Box<Finished>> {
+        let agent = &self.agent;
+        let unrun = |refusal| Finished::unrun(bare_heading(written), refusal);
+        if self.cancel.is_cancelled() {
+            return Err(unrun(Refusal::Stopped));
+        }
+        let arguments =
+            toolbox::arguments(agent, written).map_err(|error| unrun(Refusal::Invalid(error)))?;
+        let mut call = Call { id: written.id.clone(), tool: written.name.clone(), arguments };
+        let hooks =
+            self.cancel.run_until_cancelled(agent.env.plugins.before_tool(agent, &mut call)).await;
+        let action = toolbox::action(agent, &call.tool, call.arguments.clone())
+            .map_err(|error| unrun(Refusal::Invalid(error)))?;
+        let heading = heading(&call, &*action);
+        let permit = match hooks {
+            None => Err(Refusal::Stopped),
+            Some(Err(reason)) => Err(Refusal::Forbidden(reason)),
+            Some(Ok(())) => self.approvals.permit(&heading, &*action).await,
+        };
+        match permit {
+            Ok(permit) => Ok(Admitted { call, heading, action, permit }),
+            Err(refusal) => Err(Finished::unrun(heading, refusal)),
+        }
+    }
+
+    async fn complete(&self, admitted: Result<Admitted, Box<Finished>>) -> Finished {
+        match admitted {
+            Ok(admitted) => self.run(admitted).await,
+            Err(finished) => *finished,
+        }
+    }
+
+    async fn run(&self, Admitted { call, heading, action, permit }: Admitted) -> Finished {
+        let (agent, access) = (&self.agent, action.access());
+        if self.cancel.is_cancelled() {
+            return *Finished::unrun(heading, Refusal::Stopped);
+        }
+        agent.emit(Event::ToolStarted(heading.clone()));
+        self.visited
+            .borrow_mut()
+            .extend(access.places().iter().map(|place| place.real().to_owned()));
+        let result = async { action.run(self.context(&call, &access, &permit)?).await }.await;
+        let mut output = result.unwrap_or_else(|error| Output::shown(format!("{error:#}"), true));
+        let outcome = match output.failed {
+            true if self.cancel.is_cancelled() => ToolOutcome::Stopped,
+            true => ToolOutcome::Failed,
+            false => ToolOutcome::Done,
+        };
+        self.approvals.settle(&access, &permit);
+        agent.env.plugins.after_tool(agent, &call, &mut output).await;
+        Finished {
+            heading,
+            outcome,
+            changed_something: outcome == ToolOutcome::Done && !permit.read_only,
+            output,
+        }
+    }
+
+    fn context(
+        &self,
+        call: &Call,
+        access: &Access,
+        permit: &Permit,
+    ) -> anyhow::Result<tools::Context> {
+        let (agent, env, id) = (self.agent.clone(), &self.agent.env, call.id.clone());
+        let launcher = match access {
+            Access::Command(command) => {
+                env.shell.launcher(env, permit.sandboxed.then(|| command.workdir.real()))?
+            }
+            _ => tools::Launcher::default(),
+        };
+        Ok(tools::Context {
+            workspace: agent.workspace.clone(),
+            policy: env.settings.policy(),
+            launcher,
+            output_limit: self.output_limit(),
+            cancel: self.cancel.clone(),
+            progress: Rc::new(move |text| agent.emit(Event::ToolOutput { id: id.clone(), text })),
+        })
+    }
+
+    fn output_limit(&self) -> usize {
+        let window = self.agent.model().map_or(u64::MAX, |model| model.context_window());
+        (window / 2).clamp(OUTPUT_LIMITS.0, OUTPUT_LIMITS.1) as usize
+    }
+
+    /// Puts the call's card in the timeline, and gives what the model is to read.
+    fn show(&self, Finished { heading, outcome, output, .. }: Finished) -> Content {
+        let Output { mut content, summary, body, .. } = output;
+        self.agent.record(Entry::Tool(ToolCard { heading, outcome, summary, body }));
+        // Built-in tools keep near the limit by themselves, and cut in better places.
+        let hard_limit = self.output_limit() + 4096;
+        if content.text.len() > hard_limit {
+            content.text = tools::excerpt(&content.text, self.output_limit());
+        }
+        content
+    }
+
+    fn answer(&self, call: &ToolCall, finished: Finished) {
+        let (is_error, changed_something) =
+            (finished.outcome != ToolOutcome::Done, finished.changed_something);
+        let mut content = self.show(finished);
+        self.repeats.borrow_mut().observe(
+            call,
+            is_error.then_some(&mut content.text),
+            changed_something,
+        );
+        self.agent.session_mut().push(Message::ToolResult(ToolResult {
+            call_id: call.id.clone(),
+            content,
+            is_error,
+        }));
+        self.agent.save();
+    }
+}
+
+impl Finished {
+    fn unrun(heading: ToolHeading, refusal: Refusal) -> Box<Self> {
+        let (outcome, output) = match refusal {
+            Refusal::Invalid(error) => {
+                (ToolOutcome::Failed, Output::shown(format!("{error:#}"), true))
+            }
+            Refusal::Forbidden(reason) => (ToolOutcome::Refused, Output::shown(reason, true)),
+            Refusal::Stopped => (
+                ToolOutcome::Stopped,
+                Output::new("Not run: the user stopped the turn.".into(), String::new()),
+            ),
+        };
+        Box::new(Self { heading, outcome, output, changed_something: false })
+    }
+}
+
+fn heading(call: &Call, action: &dyn Action) -> ToolHeading {
+    let (verb, subject) = action.heading();
+    ToolHeading { id: call.id.clone(), tool: call.tool.clone(), verb, subject }
+}
+
+/// For a call that could not be understood.
+fn bare_heading(call: &ToolCall) -> ToolHeading {
+    ToolHeading {
+        id: call.id.clone(),
+        tool: call.name.clone(),
+        verb: call.name.clone(),
+        subject: String::new(),
+    }
+}
+
+fn new_id() -> String {
+    format!("own{:06x}", fastrand::u32(..1 << 24))
+}

@@ -1,0 +1,164 @@
+//! The engine's slash commands, and what it asks at start.
+
+mod model;
+mod permissions;
+mod reports;
+mod sessions;
+mod setup;
+pub(super) mod trust;
+
+use std::rc::Rc;
+
+use anyhow::{Context, bail, ensure};
+use futures_util::future::LocalBoxFuture;
+use tokio::task::spawn_local;
+
+use super::{
+    Engine, ProjectFiles, Resume,
+    inbox::{Author, Prompt, Work},
+    skills,
+};
+use crate::{
+    protocol::{CommandInfo, Event, Tone},
+    providers::Catalog,
+};
+
+struct Command {
+    name: &'static str,
+    description: &'static str,
+    run: for<'a> fn(&'a Rc<Engine>, &'a str) -> LocalBoxFuture<'a, anyhow::Result<()>>,
+}
+
+macro_rules! commands {
+    ($($name:literal, $description:literal => $run:path;)*) => {
+        &[$(Command { name: $name, description: $description, run: |engine, args| Box::pin($run(engine, args)) }),*]
+    };
+}
+
+const COMMANDS: &[Command] = commands! {
+    "model", "Choose a model or a provider" => model::choose;
+    "effort", "Set how hard the model thinks" => model::effort;
+    "new", "Start a new session" => sessions::new;
+    "resume", "Go back to an earlier session" => sessions::resume;
+    "fork", "Go on in a copy of this session" => sessions::fork;
+    "rewind", "Go back to before one of your prompts, in a copy of this session" => sessions::rewind;
+    "compact", "Summarise older messages to make room; add what to focus on" => sessions::compact;
+    "context", "Show what fills the model's window" => reports::context;
+    "usage", "Show tokens, cache hits and cost" => reports::usage;
+    "permissions", "Show the rules, and revoke those that you gave" => permissions::review;
+    "trust", "Review this project's config and plugins" => trust::review;
+};
+
+/// Sends the list of commands. It is called again whenever the plugins' commands change.
+pub(super) fn publish(engine: &Engine) {
+    let info = |name: &str, description: &str| CommandInfo {
+        name: name.into(),
+        description: description.into(),
+        plugin: None,
+    };
+    let mut all: Vec<_> = COMMANDS
+        .iter()
+        .map(|command| info(command.name, command.description))
+        .chain(engine.env.plugins.commands())
+        .collect();
+    for (name, prompt) in skills::prompts(&engine.env) {
+        if all.iter().all(|command| command.name != name) {
+            all.push(info(&name, &prompt.description));
+        }
+    }
+    engine.env.outbox.send(Event::Commands(all));
+}
+
+pub(super) async fn run(engine: Rc<Engine>, name: String, args: String) {
+    let (env, args) = (&engine.env, args.trim());
+    let result = match COMMANDS.iter().find(|command| command.name == name) {
+        Some(command) => (command.run)(&engine, args).await,
+        None => match env.plugins.run_command(&engine, &name, args).await {
+            Some(result) => result,
+            None => send_prompt_file(&engine, &name, args),
+        },
+    };
+    result.unwrap_or_else(|error| env.outbox.error(&error));
+}
+
+/// `$ARGUMENTS` stands for what follows the command. A file without it gets that at its end.
+fn send_prompt_file(engine: &Engine, name: &str, args: &str) -> anyhow::Result<()> {
+    let body = skills::prompts(&engine.env)
+        .remove(name)
+        .with_context(|| format!("There is no command /{name}."))?
+        .body;
+    let expanded = if body.contains("$ARGUMENTS") {
+        body.replace("$ARGUMENTS", args)
+    } else {
+        format!("{body}\n\n{args}").trim().into()
+    };
+    let text = format!("/{name} {args}").trim().into();
+    engine.agent().submit(Work::Prompt(Prompt {
+        text,
+        author: Author::Template(expanded),
+        steers: false,
+    }));
+    Ok(())
+}
+
+/// Settles trust and the model. A headless engine fails where an interactive one asks.
+pub(super) fn start_up(engine: &Rc<Engine>) -> anyhow::Result<()> {
+    let env = &engine.env;
+    let undecided =
+        !env.settings.project_is_trusted() && env.options.project_files == ProjectFiles::IfTrusted;
+    if !env.questions.is_interactive() {
+        if undecided {
+            bail!(
+                "{} Review that, then run `altatui trust`; or pass --trust for this once, or --ignore-project.",
+                env.settings.check_trust()?.1
+            );
+        }
+        env.plugins.start(engine);
+        warn_of_config(engine);
+        first_model(engine)?;
+        env.ready.cancel();
+        return Ok(());
+    }
+    publish(engine);
+    env.plugins.start(engine);
+    let engine = engine.clone();
+    spawn_local(async move {
+        let env = &engine.env;
+        let report =
+            |result: anyhow::Result<()>| result.unwrap_or_else(|error| env.outbox.error(&error));
+        if undecided {
+            report(trust::review(&engine, "").await);
+        }
+        warn_of_config(&engine);
+        report(first_model(&engine));
+        if env.options.resume == Resume::Pick {
+            report(sessions::resume(&engine, "").await);
+        }
+        if engine.agent().model().is_none() {
+            report(setup::add_provider(&engine).await);
+        }
+        env.ready.cancel();
+    });
+    Ok(())
+}
+
+fn first_model(engine: &Engine) -> anyhow::Result<()> {
+    match &engine.env.options.model {
+        Some(choice) => engine.agent().choose_model(choice),
+        None => engine.agent().adopt_model(None),
+    }
+}
+
+fn warn_of_config(engine: &Engine) {
+    let (env, config) = (&engine.env, engine.env.settings.config());
+    for warning in
+        config.warnings.iter().cloned().chain(Catalog::new(&config, &env.paths).warnings())
+    {
+        env.outbox.notice(Tone::Warning, warning);
+    }
+}
+
+fn ensure_idle(engine: &Engine) -> anyhow::Result<()> {
+    ensure!(engine.is_idle(), "The agent is at work. Wait for it, or stop it with Esc.");
+    Ok(())
+}

@@ -1,0 +1,102 @@
+//! `/model` and `/effort`.
+
+use std::rc::Rc;
+
+use anyhow::{Context, ensure};
+
+use super::setup;
+use crate::{
+    config::{set_or_remove, table_at},
+    engine::Engine,
+    protocol::Tone,
+    providers::{Catalog, ModelChoice, ModelInfo},
+};
+
+pub(super) async fn choose(engine: &Rc<Engine>, args: &str) -> anyhow::Result<()> {
+    let env = &engine.env;
+    env.settings.reload().unwrap_or_else(|error| env.outbox.error(&error));
+    if !args.is_empty() {
+        return switch(engine, args);
+    }
+    let config = env.settings.config();
+    let catalog = Catalog::new(&config, &env.paths);
+    let names = catalog.names();
+    if names.is_empty() {
+        return setup::add_provider(engine).await;
+    }
+    let mut choices = Vec::new();
+    for (name, listed) in names.iter().zip(catalog.list_models(&names).await) {
+        let mut models = listed
+            .inspect_err(|error| env.outbox.notice(Tone::Warning, format!("{error:#}")))
+            .unwrap_or_default();
+        let configured = config.providers.get(name).and_then(|entry| entry.model.clone());
+        if let Some(id) = configured.filter(|id| models.iter().all(|model| model.id != *id)) {
+            models.insert(0, ModelInfo::named(id));
+        }
+        choices.extend(models.into_iter().map(|model| {
+            (Some(format!("{name}:{}", model.id)), model.id.clone(), detail(name, &model))
+        }));
+    }
+    let current = engine.agent().model().map(|model| model.origin());
+    let selected = choices.iter().position(|(choice, ..)| *choice == current).unwrap_or(0);
+    choices.push((None, "Add a provider…".into(), String::new()));
+    match env.questions.select("Model", choices, selected).await {
+        Some(Some(choice)) => switch(engine, &choice),
+        Some(None) => setup::add_provider(engine).await,
+        None => Ok(()),
+    }
+}
+
+pub(super) fn detail(provider: &str, model: &ModelInfo) -> String {
+    model
+        .context_window
+        .map_or(provider.into(), |tokens| format!("{provider} · {}k", tokens / 1000))
+}
+
+pub(super) async fn effort(engine: &Rc<Engine>, args: &str) -> anyhow::Result<()> {
+    let model = engine.agent().model().context("Choose a model first, with /model.")?;
+    let levels = || ["default"].into_iter().chain(ModelChoice::EFFORTS);
+    let level = match args {
+        "" => {
+            let selected = levels().position(|level| model.effort() == Some(level)).unwrap_or(0);
+            let choices = levels().map(|level| (level, level.into(), String::new())).collect();
+            let Some(level) =
+                engine.env.questions.select("Reasoning effort", choices, selected).await
+            else {
+                return Ok(());
+            };
+            level
+        }
+        level => level,
+    };
+    ensure!(
+        levels().any(|known| known == level),
+        "The effort is one of {}.",
+        levels().collect::<Vec<_>>().join(", ")
+    );
+    switch(engine, &format!("{}@{level}", model.origin()))
+}
+
+/// Uses the model from the next request on, and saves it as the default.
+pub(super) fn switch(engine: &Engine, choice: &str) -> anyhow::Result<()> {
+    let (env, agent) = (&engine.env, engine.agent());
+    agent.choose_model(&choice.parse()?)?;
+    let model = agent.model().context("No provider is set up. Add one with /model.")?;
+    let provider = model.provider().name();
+    env.outbox.notice(Tone::Info, format!("Using {} from {provider}.", model.label()));
+    // A provider that only the project defines means nothing in the user's file.
+    if model.provider().settings().from_project {
+        return Ok(());
+    }
+    env.settings.edit(|document| {
+        set_or_remove(table_at(document, &["chat"])?, "default_provider", Some(provider));
+        let entry = table_at(document, &["providers", provider])?;
+        for (key, setting) in [
+            ("model", Some(model.id()).filter(|id| !id.is_empty())),
+            ("reasoning_effort", model.effort()),
+        ] {
+            set_or_remove(entry, key, setting);
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,39 @@
+//! `/permissions`.
+
+use std::rc::Rc;
+
+use crate::{config::Rule, engine::Engine, protocol::Tone};
+
+pub(super) async fn review(engine: &Rc<Engine>, _args: &str) -> anyhow::Result<()> {
+    let (env, settings) = (&engine.env, &engine.env.settings);
+    let (saved, session, config) =
+        (settings.saved_rules()?, settings.session_rules(), settings.config());
+    let configured: Vec<_> = config
+        .permissions
+        .allow
+        .iter()
+        .chain(&env.options.allow)
+        .filter(|rule| !saved.contains(rule))
+        .cloned()
+        .collect();
+    let mut text = format!("The mode is {}; Shift+Tab changes it.", settings.mode());
+    for (label, rules) in
+        [("Denied", &config.permissions.deny), ("Allowed by the config", &configured)]
+    {
+        text.extend(rules.iter().map(|rule| format!("\n{label}: {rule}")));
+    }
+    env.outbox.notice(Tone::Info, text);
+    let choice = |rule: Rule, scope: &str| (rule.clone(), rule.to_string(), scope.to_owned());
+    let given = saved
+        .into_iter()
+        .map(|rule| choice(rule, "always, in this project"))
+        .chain(session.into_iter().map(|rule| choice(rule, "this session")));
+    let given: Vec<_> = given.collect();
+    if !given.is_empty()
+        && let Some(rule) = env.questions.select("Revoke a rule that you gave", given, 0).await
+    {
+        settings.revoke(&rule)?;
+        env.outbox.notice(Tone::Success, format!("Revoked {rule}."));
+    }
+    Ok(())
+}

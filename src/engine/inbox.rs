@@ -1,0 +1,86 @@
+//! Work that waits for an agent.
+
+use std::collections::VecDeque;
+
+use crate::protocol::WaitingPrompt;
+
+pub(super) enum Work {
+    Prompt(Prompt),
+    /// The user's `!command`.
+    Shell(String),
+    /// `/compact`, with what the summary should focus on.
+    Compact(String),
+}
+
+pub(super) struct Prompt {
+    /// As the timeline shows it.
+    pub text: String,
+    pub author: Author,
+    /// Whether it joins a run at its next step, rather than waiting for the run's end.
+    pub steers: bool,
+}
+
+pub(super) enum Author {
+    User,
+    /// The user, through a prompt file that makes this of the text.
+    Template(String),
+    /// altatui itself, as with the result of a job, or the parent of a sub-agent.
+    #[expect(dead_code, reason = "jobs and sub-agents send these")]
+    Engine,
+}
+
+#[derive(Default)]
+pub(super) struct Inbox(VecDeque<Work>);
+
+impl Inbox {
+    pub fn push(&mut self, work: Work) {
+        self.0.push_back(work);
+    }
+
+    pub fn pop(&mut self) -> Option<Work> {
+        self.0.pop_front()
+    }
+
+    pub fn has_steering(&self) -> bool {
+        self.prompts().any(|prompt| prompt.steers)
+    }
+
+    pub fn take_steering(&mut self) -> Vec<Prompt> {
+        self.take(|prompt| prompt.steers)
+    }
+
+    /// Takes out what the user typed, to be edited.
+    pub fn take_typed(&mut self) -> Vec<String> {
+        self.take(Prompt::is_typed).into_iter().map(|prompt| prompt.text).collect()
+    }
+
+    pub fn waiting(&self) -> Vec<WaitingPrompt> {
+        self.prompts()
+            .filter(|it| it.is_typed())
+            .map(|it| WaitingPrompt { text: it.text.clone(), steers: it.steers })
+            .collect()
+    }
+
+    fn prompts(&self) -> impl Iterator<Item = &Prompt> {
+        self.0
+            .iter()
+            .filter_map(|work| if let Work::Prompt(prompt) = work { Some(prompt) } else { None })
+    }
+
+    fn take(&mut self, wanted: impl Fn(&Prompt) -> bool) -> Vec<Prompt> {
+        let mut taken = Vec::new();
+        for work in std::mem::take(&mut self.0) {
+            match work {
+                Work::Prompt(prompt) if wanted(&prompt) => taken.push(prompt),
+                other => self.0.push_back(other),
+            }
+        }
+        taken
+    }
+}
+
+impl Prompt {
+    pub fn is_typed(&self) -> bool {
+        !matches!(self.author, Author::Engine)
+    }
+}

@@ -1,0 +1,181 @@
+//! The config in force, with the trust, rules and mode that go with it.
+
+use std::{
+    cell::{Cell, RefCell},
+    path::Path,
+    rc::Rc,
+};
+
+use anyhow::Context;
+use toml_edit::{Array, DocumentMut, value};
+
+use super::{Options, ProjectFiles};
+use crate::{
+    config::{Config, Paths, Rule, edit_toml, table_at},
+    policy::{
+        Policy,
+        trust::{Fingerprint, Trust},
+    },
+    protocol::PermissionMode,
+};
+
+pub(super) struct Settings {
+    paths: Paths,
+    project_files: ProjectFiles,
+    config: RefCell<Rc<Config>>,
+    policy: RefCell<Rc<Policy>>,
+    /// Whether the project's files are in use.
+    trusted: Cell<bool>,
+    /// The user's choice, which outranks the config.
+    mode: Cell<Option<PermissionMode>>,
+    launch_rules: Vec<Rule>,
+    session_rules: RefCell<Vec<Rule>>,
+}
+
+impl Settings {
+    pub fn load(paths: &Paths, options: &Options) -> anyhow::Result<Self> {
+        let trusted = match options.project_files {
+            ProjectFiles::IfTrusted => Fingerprint::take(paths)?.check(paths)?.holds(),
+            other => other == ProjectFiles::TrustOnce,
+        };
+        let config = Config::load(paths, trusted)?;
+        Ok(Self {
+            paths: paths.clone(),
+            project_files: options.project_files,
+            policy: RefCell::new(Rc::new(Policy::new(paths, &config, &options.allow))),
+            config: RefCell::new(Rc::new(config)),
+            trusted: Cell::new(trusted),
+            mode: Cell::new(options.mode),
+            launch_rules: options.allow.clone(),
+            session_rules: RefCell::default(),
+        })
+    }
+
+    pub fn config(&self) -> Rc<Config> {
+        self.config.borrow().clone()
+    }
+
+    pub fn policy(&self) -> Rc<Policy> {
+        self.policy.borrow().clone()
+    }
+
+    pub fn mode(&self) -> PermissionMode {
+        self.mode.get().or(self.config.borrow().permissions.mode).unwrap_or_default()
+    }
+
+    pub fn set_mode(&self, mode: PermissionMode) {
+        self.mode.set(Some(mode));
+    }
+
+    pub fn project_is_trusted(&self) -> bool {
+        self.trusted.get()
+    }
+
+    /// The project's files as they are now, and whether that content is approved.
+    pub fn check_trust(&self) -> anyhow::Result<(Fingerprint, Trust)> {
+        let fingerprint = Fingerprint::take(&self.paths)?;
+        let trust = fingerprint.check(&self.paths)?;
+        Ok((fingerprint, trust))
+    }
+
+    /// Approves this content, and begins to use the project's files.
+    pub fn trust(&self, fingerprint: &Fingerprint) -> anyhow::Result<()> {
+        fingerprint.approve(&self.paths)?;
+        self.trusted.set(true);
+        self.reload()
+    }
+
+    /// Keeps the trust fresh after a change at `path` that the user made or approved here.
+    pub fn approve_change(&self, path: &Path) -> anyhow::Result<()> {
+        if self.trusted.get() && self.project_files == ProjectFiles::IfTrusted {
+            Fingerprint::take(&self.paths)?.narrowed_to(&self.paths, path).approve(&self.paths)?;
+        }
+        Ok(())
+    }
+
+    /// Reads the files again. A project's file that has changed behind the user's back is not taken up.
+    pub fn reload(&self) -> anyhow::Result<()> {
+        if let Some(file) = self
+            .paths
+            .project_config()
+            .filter(|_| self.trusted.get() && self.project_files == ProjectFiles::IfTrusted)
+        {
+            let approved = Fingerprint::take(&self.paths)?
+                .narrowed_to(&self.paths, &file)
+                .check(&self.paths)?
+                .holds();
+            anyhow::ensure!(
+                approved,
+                "{} has changed, so the config was not read again; review it with /trust",
+                self.paths.display(&file)
+            );
+        }
+        self.config.replace(Rc::new(Config::load(&self.paths, self.trusted.get())?));
+        self.rebuild_policy();
+        Ok(())
+    }
+
+    /// Changes the user's `config.toml`, and puts it in force.
+    pub fn edit(
+        &self,
+        change: impl FnOnce(&mut DocumentMut) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        edit_toml(&self.paths.user_config(), change)?;
+        self.reload()
+    }
+
+    pub fn session_rules(&self) -> Vec<Rule> {
+        self.session_rules.borrow().clone()
+    }
+
+    pub fn allow_for_session(&self, rules: &[Rule]) {
+        self.session_rules.borrow_mut().extend_from_slice(rules);
+        self.rebuild_policy();
+    }
+
+    pub fn forget_session_rules(&self) {
+        self.session_rules.take();
+        self.rebuild_policy();
+    }
+
+    /// The rules that "always" has saved for this project.
+    pub fn saved_rules(&self) -> anyhow::Result<Vec<Rule>> {
+        let mut own = Config::load_file(&self.paths, &self.paths.user_config())?;
+        Ok(own.projects.remove(&self.paths.project).unwrap_or_default().allow)
+    }
+
+    pub fn allow_always(&self, rules: &[Rule]) -> anyhow::Result<()> {
+        self.edit_saved_rules(|saved| saved.extend(rules.iter().map(ToString::to_string)))
+    }
+
+    /// Takes back a rule that was given for the session or for always.
+    pub fn revoke(&self, rule: &Rule) -> anyhow::Result<()> {
+        self.session_rules.borrow_mut().retain(|granted| granted != rule);
+        self.rebuild_policy();
+        if !self.saved_rules()?.contains(rule) {
+            return Ok(());
+        }
+        self.edit_saved_rules(|saved| {
+            saved.retain(|text| text.as_str().and_then(|it| it.parse().ok()).as_ref() != Some(rule))
+        })
+    }
+
+    fn edit_saved_rules(&self, change: impl FnOnce(&mut Array)) -> anyhow::Result<()> {
+        self.edit(|document| {
+            let project = table_at(document, &["projects", &self.paths.project.to_string_lossy()])?;
+            change(
+                project
+                    .entry("allow")
+                    .or_insert(value(Array::new()))
+                    .as_array_mut()
+                    .context("`allow` is not a list")?,
+            );
+            Ok(())
+        })
+    }
+
+    fn rebuild_policy(&self) {
+        let granted = [&self.launch_rules[..], &self.session_rules.borrow()].concat();
+        self.policy.replace(Rc::new(Policy::new(&self.paths, &self.config.borrow(), &granted)));
+    }
+}

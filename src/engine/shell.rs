@@ -1,0 +1,62 @@
+//! What commands are started with: the login's variables, no keys, and the sandbox.
+
+use std::{
+    cell::{OnceCell, RefCell},
+    path::Path,
+};
+
+use super::env::Env;
+use crate::{policy::Sandbox, protocol::PermissionMode, providers::Catalog, tools::Launcher};
+
+#[derive(Default)]
+pub(super) struct Shell {
+    login: RefCell<Vec<(String, String)>>,
+    /// Tried out at the first command that could use it.
+    sandbox: OnceCell<Result<Sandbox, String>>,
+}
+
+impl Shell {
+    pub fn set_login(&self, variables: Vec<(String, String)>) {
+        self.login.replace(variables);
+    }
+
+    /// The sandbox, if the mode calls for one and there is one.
+    pub fn sandbox(&self, env: &Env) -> Option<&Sandbox> {
+        let wanted = matches!(env.settings.mode(), PermissionMode::Default | PermissionMode::Plan);
+        if !wanted || env.settings.config().sandbox.enabled == Some(false) {
+            return None;
+        }
+        let probe = || {
+            Sandbox::probe(&env.paths).inspect_err(|reason| tracing::info!("no sandbox: {reason}"))
+        };
+        self.sandbox.get_or_init(probe).as_ref().ok()
+    }
+
+    /// Why commands ask rather than run in the sandbox, once that has been found.
+    pub fn missing_sandbox(&self) -> Option<&str> {
+        self.sandbox.get()?.as_ref().err().map(String::as_str)
+    }
+
+    /// `confined_in` is the folder of a command that must run in the sandbox.
+    pub fn launcher(&self, env: &Env, confined_in: Option<&Path>) -> anyhow::Result<Launcher> {
+        let config = env.settings.config();
+        let catalog = Catalog::new(&config, &env.paths);
+        let wrapper = match (confined_in, self.sandbox.get()) {
+            (None, _) => Vec::new(),
+            (Some(workdir), Some(Ok(sandbox))) => sandbox.wrapper(
+                &env.settings.policy(),
+                &config.sandbox,
+                workdir,
+                env.settings.mode() != PermissionMode::Plan,
+            ),
+            (Some(_), _) => anyhow::bail!("there is no sandbox to run it in"),
+        };
+        let set_variables = self.login.borrow().clone();
+        Ok(Launcher {
+            wrapper,
+            set_variables,
+            hidden_variables: catalog.key_variables(),
+            secrets: catalog.keys(),
+        })
+    }
+}

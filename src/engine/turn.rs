@@ -1,0 +1,229 @@
+//! The agent loop: ask the model, run the tools that it calls, and ask again.
+
+use std::rc::Rc;
+
+use anyhow::anyhow;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    agent::Agent,
+    calls::Calls,
+    compaction::{self, Cause, CutDetector},
+    inbox::{Author, Prompt},
+    instructions, mentions, request,
+    session::Mark,
+    toolbox,
+};
+use crate::{
+    protocol::{Entry, Event, RunOutcome, Tone},
+    providers::{Content, Fault, Finish, Message, Model, ProviderError, Query, Response},
+};
+
+/// Why a run ends before its answer.
+pub(super) enum Halt {
+    Stopped,
+    NoProvider,
+    Failed(anyhow::Error),
+}
+
+impl<E: Into<anyhow::Error>> From<E> for Halt {
+    fn from(error: E) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
+impl Halt {
+    /// Tells the user how a piece of work ended.
+    pub fn report(result: Result<(), Self>, agent: &Agent) -> RunOutcome {
+        let (outcome, tone, text) = match result {
+            Ok(()) => return RunOutcome::Done,
+            Err(Self::Stopped) => (RunOutcome::Stopped, Tone::Warning, "Stopped.".into()),
+            Err(Self::Failed(error)) => (RunOutcome::Failed, Tone::Error, format!("{error:#}")),
+            Err(Self::NoProvider) => {
+                let remedy = if agent.env.questions.is_interactive() {
+                    "Choose one with /model."
+                } else {
+                    "Set a key such as ANTHROPIC_API_KEY, or start altatui to choose one."
+                };
+                (RunOutcome::NoProvider, Tone::Error, format!("No model is set up. {remedy}"))
+            }
+        };
+        tracing::info!("the run ended: {text}");
+        agent.record_notice(tone, text);
+        outcome
+    }
+}
+
+/// Waits for `future`, unless the user stops the run first.
+pub(super) async fn unless_stopped<T>(
+    cancel: &CancellationToken,
+    future: impl Future<Output = T>,
+) -> Result<T, Halt> {
+    cancel.run_until_cancelled(future).await.ok_or(Halt::Stopped)
+}
+
+pub(super) struct Turn<'a> {
+    agent: &'a Rc<Agent>,
+    cancel: CancellationToken,
+    calls: Rc<Calls>,
+    cuts: CutDetector,
+    /// The context without the prompt, until the model has answered it.
+    unanswered: Option<Mark>,
+    answered: bool,
+}
+
+impl<'a> Turn<'a> {
+    pub async fn run(
+        agent: &'a Rc<Agent>,
+        prompt: Prompt,
+        cancel: CancellationToken,
+    ) -> RunOutcome {
+        let calls = Calls::new(agent, cancel.clone());
+        let mut turn = Self {
+            agent,
+            cancel,
+            calls,
+            cuts: CutDetector::default(),
+            unanswered: None,
+            answered: false,
+        };
+        let typed = prompt.is_typed().then(|| prompt.text.clone());
+        let result = turn.converse(prompt).await;
+        // A prompt that never reached the model goes back to the user, to be sent again.
+        let was_sent =
+            turn.answered || (matches!(result, Err(Halt::Stopped)) && turn.unanswered.is_some());
+        if let (Some(text), false) = (typed, was_sent) {
+            turn.unanswered.into_iter().for_each(|mark| agent.session_mut().rewind(mark));
+            agent.emit(Event::RestorePrompt { text });
+        }
+        Halt::report(result, agent)
+    }
+
+    async fn converse(&mut self, prompt: Prompt) -> Result<(), Halt> {
+        let (agent, env) = (self.agent, &self.agent.env);
+        unless_stopped(&self.cancel, env.ready.cancelled()).await?;
+        agent.model().ok_or(Halt::NoProvider)?;
+        env.plugins.settled(agent, &self.cancel).await?;
+        let mut prompts = vec![prompt];
+        loop {
+            agent.set_activity("Thinking");
+            self.take_in(prompts).await;
+            let Response { reply, finish, .. } = self.ask().await?;
+            let calls: Vec<_> = reply.calls().cloned().collect();
+            let said_nothing = calls.is_empty() && reply.text().trim().is_empty();
+            agent.session_mut().push(Message::Assistant(reply));
+            agent.save();
+            match finish {
+                Finish::Withheld(reason) => {
+                    Err(anyhow!("The provider withheld the answer: {reason}."))?
+                }
+                _ if !calls.is_empty() => {
+                    self.calls.run_all(calls, finish == Finish::Length).await?
+                }
+                Finish::Length => {
+                    Err(anyhow!("The answer was cut off at the model's output limit."))?
+                }
+                Finish::Complete if agent.has_steering() => {}
+                Finish::Complete => {
+                    if said_nothing {
+                        agent.record_notice(
+                            Tone::Warning,
+                            "The model ended its turn without a word.",
+                        );
+                    }
+                    return Ok(());
+                }
+            }
+            prompts = agent.take_steering();
+        }
+    }
+
+    /// Appends the prompts, and whatever the model has yet to be told, as one message.
+    async fn take_in(&mut self, prompts: Vec<Prompt>) {
+        let (agent, mut message) = (self.agent, Content::default());
+        let mut texts = Vec::new();
+        for Prompt { text, author, .. } in prompts {
+            agent.record(Entry::User { text: text.clone() });
+            let (sent, typed) = match author {
+                Author::User => (text, true),
+                Author::Template(expanded) => (expanded, true),
+                Author::Engine => (text, false),
+            };
+            let attached =
+                if typed { mentions::attach(&self.calls, &sent).await } else { Content::default() };
+            if typed || agent.session().state.request.is_empty() {
+                agent.session_mut().state.request.clone_from(&sent);
+            }
+            texts.extend([sent, attached.text]);
+            message.images.extend(attached.images);
+        }
+        instructions::start_if_new(agent);
+        if !self.answered {
+            self.unanswered = Some(agent.session().mark());
+        }
+        texts.extend(instructions::news(agent, self.calls.take_visited(), !self.answered));
+        texts.retain(|text| !text.is_empty());
+        if !texts.is_empty() {
+            message.text = texts.join("\n\n");
+            agent.session_mut().push(Message::User(message));
+        }
+        agent.save();
+    }
+
+    /// One response. If the context does not fit, it is compacted, once.
+    async fn ask(&mut self) -> Result<Response, Halt> {
+        let agent = self.agent;
+        let model = agent.model().ok_or(Halt::NoProvider)?;
+        unless_stopped(&self.cancel, model.describe()).await??;
+        let mut cause = compaction::is_due(agent, &model).then_some(Cause::NearLimit);
+        loop {
+            if let Some(cause) = cause {
+                compaction::compact(agent, &model, cause, &self.cancel).await?;
+                self.unanswered = None;
+                self.cuts = CutDetector::default();
+                agent.set_activity("Thinking");
+            }
+            match request::stream(agent, &model, || encode(agent, &model), &self.cancel).await {
+                Err(Halt::Failed(error))
+                    if is_overflow(&error) && cause != Some(Cause::Overflow) =>
+                {
+                    cause = Some(Cause::Overflow)
+                }
+                Err(halt) => return Err(halt),
+                Ok(response)
+                    if cause != Some(Cause::Overflow)
+                        && self.cuts.was_cut(agent, &model, &response) =>
+                {
+                    cause = Some(Cause::Overflow)
+                }
+                Ok(response) => {
+                    self.answered = true;
+                    let mut session = agent.session_mut();
+                    let (tokens, covered) = (
+                        response.usage.input.saturating_add(response.usage.output),
+                        session.messages().len() + 1,
+                    );
+                    session.state.measured =
+                        (response.usage.input > 0).then_some((tokens, covered));
+                    session.state.model = Some(model.choice());
+                    return Ok(response);
+                }
+            }
+        }
+    }
+}
+
+fn encode(agent: &Agent, model: &Model) -> Vec<u8> {
+    let (tools, session) = (toolbox::specs(agent, model), agent.session());
+    let instructions = session.instructions().unwrap_or_default();
+    model.encode(Query {
+        conversation: &session.info().id,
+        instructions,
+        tools: &tools,
+        messages: session.messages(),
+    })
+}
+
+pub(super) fn is_overflow(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<ProviderError>().is_some_and(|error| error.fault == Fault::Overflow)
+}

@@ -1,0 +1,180 @@
+//! Google's Gemini API, with thought signatures.
+
+use serde_json::{Value, json};
+
+use super::{
+    BlockKind, Finish, Image, ProviderError, ToolCall, Usage,
+    assembler::Assembler,
+    history::{Piece, Turn, arguments_object, name_of, push_merged},
+    wire::{Draft, Wire, as_written, count, items, text},
+};
+use crate::protocol::Stream;
+
+pub(super) struct Google;
+
+/// What Google documents as the signature of a call that another model made.
+const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
+
+impl Wire for Google {
+    fn path(&self, model: &str) -> String {
+        format!("models/{model}:streamGenerateContent?alt=sse")
+    }
+
+    fn models_path(&self) -> &'static str {
+        "models?pageSize=1000"
+    }
+
+    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
+        key.map(|key| ("x-goog-api-key", key.to_owned())).into_iter().collect()
+    }
+
+    fn body(&self, draft: &Draft) -> Value {
+        let mut body =
+            json!({ "systemInstruction": { "parts": [{ "text": draft.query.instructions }] } });
+        if let Some(thinking) = thinking(draft) {
+            body["generationConfig"]["thinkingConfig"] = thinking;
+        }
+        if let Some(limit) = draft.max_output_tokens {
+            body["generationConfig"]["maxOutputTokens"] = limit.into();
+        }
+        if !draft.query.tools.is_empty() {
+            let tools = draft.query.tools.iter();
+            let declared: Value = tools.map(|it| json!({ "name": it.name, "description": it.description, "parametersJsonSchema": it.parameters })).collect();
+            body["tools"] = json!([{ "functionDeclarations": declared }]);
+        }
+        body["contents"] = contents(&draft.turns).into();
+        body
+    }
+
+    fn decode(&self, event: &Value, reply: &mut Assembler) -> Result<(), ProviderError> {
+        let usage = &event["usageMetadata"];
+        if let Some(input) = count(&usage["promptTokenCount"]) {
+            let of = |field: &str| count(&usage[field]).unwrap_or(0);
+            let output = of("candidatesTokenCount").saturating_add(of("thoughtsTokenCount"));
+            reply.usage = Usage {
+                input,
+                output,
+                cache_read: of("cachedContentTokenCount"),
+                ..Usage::default()
+            };
+        }
+        let candidate = &event["candidates"][0];
+        for part in items(&candidate["content"]["parts"]) {
+            decode_part(part, reply);
+        }
+        let reason =
+            candidate.get("finishReason").unwrap_or(&event["promptFeedback"]["blockReason"]);
+        match text(reason) {
+            "" | "FINISH_REASON_UNSPECIFIED" => {}
+            "STOP" | "FUNCTION_CALL" => reply.finish = Some(Finish::Complete),
+            "MAX_TOKENS" => reply.finish = Some(Finish::Length),
+            "MALFORMED_FUNCTION_CALL" => {
+                return Err(ProviderError::transient("the model wrote a malformed tool call"));
+            }
+            other => reply.finish = Some(Finish::Withheld(other.to_lowercase().replace('_', " "))),
+        }
+        Ok(())
+    }
+}
+
+/// Gemini 2.5 takes a budget, and later models a level.
+fn thinking(draft: &Draft) -> Option<Value> {
+    let version = draft
+        .model
+        .id
+        .strip_prefix("gemini-")
+        .filter(|it| !it.starts_with("1.") && !it.starts_with("2.0"))?;
+    let mut config = json!({ "includeThoughts": true });
+    let (budget, level) = match draft.effort {
+        None => return Some(config),
+        Some("none") => (0, "MINIMAL"),
+        Some("minimal") => (512, "MINIMAL"),
+        Some("low") => (2048, "LOW"),
+        Some("medium") => (8192, "MEDIUM"),
+        Some(_) => (24_576, "HIGH"),
+    };
+    if version.starts_with("2.5") {
+        config["thinkingBudget"] = budget.into();
+    } else {
+        config["thinkingLevel"] = level.into();
+    }
+    Some(config)
+}
+
+fn contents(turns: &[Turn]) -> Vec<Value> {
+    let picture = |image: &Image| json!({ "inlineData": { "mimeType": image.media_type, "data": image.base64 } });
+    let mut contents = Vec::new();
+    for turn in turns {
+        let (role, parts) = match turn {
+            Turn::User(user) => (
+                "user",
+                user.images.iter().map(picture).chain([json!({ "text": user.text })]).collect(),
+            ),
+            Turn::Assistant(pieces) => ("model", model_parts(pieces)),
+            Turn::Results(outcomes) => {
+                let responses = outcomes.iter().map(|it| {
+                    let response = json!({ if it.is_error { "error" } else { "output" }: it.text });
+                    json!({ "functionResponse": { "id": it.id, "name": it.name, "response": response } })
+                });
+                (
+                    "user",
+                    responses
+                        .chain(outcomes.iter().flat_map(|it| it.images).map(picture))
+                        .collect(),
+                )
+            }
+        };
+        push_merged(&mut contents, role, "parts", parts);
+    }
+    contents
+}
+
+fn model_parts(pieces: &[Piece]) -> Vec<Value> {
+    let mut parts: Vec<_> = pieces
+        .iter()
+        .map(|piece| {
+            let (mut part, signature) = match piece {
+                Piece::Text { text, opaque } => (json!({ "text": text }), opaque),
+                Piece::Reasoning { opaque } => return (*opaque).clone(),
+                Piece::Call { id, call, opaque } => {
+                    (json!({ "functionCall": { "id": id, "name": name_of(call), "args": arguments_object(call) } }), opaque)
+                }
+            };
+            if !signature.is_null() {
+                part["thoughtSignature"] = (*signature).clone();
+            }
+            part
+        })
+        .collect();
+    // Only the first call of a step is signed, and it must be.
+    if let Some(first) = parts.iter_mut().find(|part| part.get("functionCall").is_some())
+        && first.get("thoughtSignature").is_none()
+    {
+        first["thoughtSignature"] = FOREIGN_SIGNATURE.into();
+    }
+    parts
+}
+
+fn decode_part(part: &Value, reply: &mut Assembler) {
+    let (said, signature) = (text(&part["text"]), &part["thoughtSignature"]);
+    if let Some(function) = part.get("functionCall") {
+        // The call comes whole, and `args` is left out when there are none.
+        let arguments = function.get("args").map_or("{}".into(), as_written);
+        let call = ToolCall {
+            id: as_written(&function["id"]),
+            name: text(&function["name"]).into(),
+            arguments,
+        };
+        reply.open(None, BlockKind::Call(call)).opaque = signature.clone();
+    } else if part["thought"] == true || said.is_empty() {
+        reply.write(Stream::Reasoning, said);
+        if !signature.is_null() {
+            reply.open(None, BlockKind::Reasoning(String::new())).opaque = part.clone();
+        }
+    } else {
+        reply.write(Stream::Answer, said);
+        if let Some(block) = reply.numbered(None).filter(|_| !signature.is_null()) {
+            block.opaque = signature.clone();
+        }
+    }
+}

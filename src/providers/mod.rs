@@ -1,0 +1,28 @@
+//! Model servers: one module per wire protocol, over one HTTP client and one kind of history.
+
+mod anthropic;
+mod assembler;
+mod catalog;
+mod credentials;
+mod error;
+mod google;
+mod history;
+mod listing;
+mod message;
+mod model;
+mod openai_chat;
+mod openai_responses;
+mod presets;
+mod provider;
+mod stream;
+mod wire;
+
+pub use catalog::{Catalog, ModelChoice};
+pub use credentials::Credentials;
+pub use error::{Fault, ProviderError};
+pub use listing::ModelInfo;
+pub use message::*;
+pub use model::Model;
+pub use presets::{PRESETS, Preset};
+pub use provider::{Provider, http_client};
+pub use wire::{Protocol, Query, ToolSpec};

@@ -1,0 +1,145 @@
+//! What a wire protocol must say, and the table of those that altatui speaks.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{
+    Message, ModelInfo, ProviderError, anthropic::Anthropic, assembler::Assembler, google::Google,
+    history::Turn, openai_chat::OpenAiChat, openai_responses::OpenAiResponses,
+};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema for an object.
+    pub parameters: Value,
+}
+
+/// What a model is asked.
+#[derive(Clone, Copy)]
+pub struct Query<'a> {
+    /// Lets a server route the requests of one conversation to one cache.
+    pub conversation: &'a str,
+    pub instructions: &'a str,
+    pub tools: &'a [ToolSpec],
+    pub messages: &'a [Message],
+}
+
+/// A query with all that its body depends on.
+pub(super) struct Draft<'a> {
+    pub query: Query<'a>,
+    pub turns: Vec<Turn<'a>>,
+    pub model: &'a ModelInfo,
+    pub effort: Option<&'a str>,
+    /// The user's limit, if any.
+    pub max_output_tokens: Option<u64>,
+}
+
+pub(super) trait Wire {
+    /// What follows the provider's URL in a streamed request.
+    fn path(&self, model: &str) -> String;
+
+    /// What follows it in a request for the list of models.
+    fn models_path(&self) -> &'static str {
+        "models"
+    }
+
+    fn headers(&self, key: Option<&str>) -> Vec<(&'static str, String)> {
+        key.iter().map(|key| ("authorization", format!("Bearer {key}"))).collect()
+    }
+
+    fn body(&self, draft: &Draft) -> Value;
+
+    /// Adds one event of the stream to the reply. What it does not know, it ignores.
+    fn decode(&self, event: &Value, reply: &mut Assembler) -> Result<(), ProviderError>;
+}
+
+/// The `type` of a provider.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Protocol {
+    OpenAiChat,
+    OpenAiResponses,
+    AzureOpenAi,
+    Anthropic,
+    GoogleGenAi,
+}
+
+impl Protocol {
+    pub const ALL: [Self; 5] = [
+        Self::OpenAiChat,
+        Self::OpenAiResponses,
+        Self::AzureOpenAi,
+        Self::Anthropic,
+        Self::GoogleGenAi,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::OpenAiChat => "openai-chat",
+            Self::OpenAiResponses => "openai-responses",
+            Self::AzureOpenAi => "azure-openai",
+            Self::Anthropic => "anthropic",
+            Self::GoogleGenAi => "google-genai",
+        }
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|protocol| protocol.name() == name)
+    }
+
+    /// What goes after a URL that names only a host.
+    pub(super) fn default_path(self) -> &'static str {
+        match self {
+            Self::AzureOpenAi => "openai/v1",
+            Self::GoogleGenAi => "v1beta",
+            _ => "v1",
+        }
+    }
+
+    pub(super) fn wire(self) -> &'static dyn Wire {
+        match self {
+            Self::OpenAiChat => &OpenAiChat,
+            Self::OpenAiResponses => &OpenAiResponses { azure: false },
+            Self::AzureOpenAi => &OpenAiResponses { azure: true },
+            Self::Anthropic => &Anthropic,
+            Self::GoogleGenAi => &Google,
+        }
+    }
+}
+
+/// A string, or nothing for any other value.
+pub(super) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// A count, however the server typed it.
+pub(super) fn count(value: &Value) -> Option<u64> {
+    value.as_f64().or_else(|| value.as_str()?.parse().ok()).map(|number| number as u64)
+}
+
+/// The items of an array. A lone object stands for an array of itself.
+pub(super) fn items(value: &Value) -> &[Value] {
+    match value {
+        Value::Array(items) => items,
+        Value::Object(_) => std::slice::from_ref(value),
+        _ => &[],
+    }
+}
+
+/// A value that should be a string, but may be the JSON that the string would hold.
+pub(super) fn as_written(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+/// Appends to a string field of an object, which is created if need be.
+pub(super) fn append(object: &mut Value, field: &str, more: &str) {
+    match &mut object[field] {
+        Value::String(text) => text.push_str(more),
+        other => *other = more.into(),
+    }
+}

@@ -1,0 +1,180 @@
+//! A shell command as a process group that cannot reach the terminal or outlive its welcome.
+
+use std::{
+    ffi::OsString,
+    io,
+    os::fd::OwnedFd,
+    path::Path,
+    process::{ExitStatus, Stdio},
+    time::Duration,
+};
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::{
+    io::AsyncReadExt,
+    net::unix::pipe::Receiver,
+    process::{Child, Command},
+};
+
+/// Makes whatever would wait for a person fail or go on instead.
+const UNATTENDED: &[(&str, &str)] = &[
+    ("TERM", "dumb"),
+    ("NO_COLOR", "1"),
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("MANPAGER", "cat"),
+    ("EDITOR", "false"),
+    ("VISUAL", "false"),
+    ("GIT_EDITOR", "false"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+];
+/// How long a command has between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_millis(500);
+
+/// How commands are started.
+#[derive(Clone, Debug, Default)]
+pub struct Launcher {
+    /// A command line that the shell's is appended to, as for the sandbox.
+    pub wrapper: Vec<OsString>,
+    pub set_variables: Vec<(String, String)>,
+    pub hidden_variables: Vec<String>,
+    /// Keys that are blanked out of the output, should a command find them elsewhere.
+    pub secrets: Vec<String>,
+}
+
+impl Launcher {
+    pub(super) fn redact(&self, text: String) -> String {
+        let present: Vec<_> = self
+            .secrets
+            .iter()
+            .filter(|secret| secret.len() >= 12 && text.contains(*secret))
+            .collect();
+        present.into_iter().fold(text, |text, secret| text.replace(secret, "[key]"))
+    }
+
+    pub(super) fn spawn(&self, script: &str, workdir: &Path) -> io::Result<Process> {
+        // Bash, since that is the grammar in which the policy has read the command.
+        let shell = ["/bin/bash", "/usr/bin/bash"]
+            .into_iter()
+            .find(|shell| Path::new(shell).exists())
+            .unwrap_or("bash");
+        let mut line =
+            self.wrapper.iter().cloned().chain([shell, "-c", script].map(OsString::from));
+        let mut command = Command::new(line.next().unwrap_or_default());
+        let (reader, writer) = io::pipe()?;
+        command
+            .args(line)
+            .current_dir(workdir)
+            .stdin(Stdio::null())
+            .stdout(writer.try_clone()?)
+            .stderr(writer);
+        for name in
+            self.hidden_variables.iter().map(String::as_str).chain(["GPG_TTY", "SSH_TTY", "CDPATH"])
+        {
+            command.env_remove(name);
+        }
+        command.envs(UNATTENDED.iter().copied()).envs(self.set_variables.iter().cloned());
+        leave_terminal(&mut command);
+        let child = command.spawn()?;
+        let group = Group(child.id().and_then(|id| Pid::from_raw(id as i32)));
+        Ok(Process {
+            child,
+            group,
+            output: Receiver::from_owned_fd(OwnedFd::from(reader))?,
+            is_open: true,
+        })
+    }
+}
+
+/// In a session of its own, a command has no `/dev/tty` to ask for a password on.
+#[expect(
+    unsafe_code,
+    reason = "std has no stable `setsid`, and no crate sets a death signal safely"
+)]
+fn leave_terminal(command: &mut Command) {
+    // SAFETY: between fork and exec this makes two system calls, and neither allocates nor locks.
+    unsafe {
+        command.pre_exec(|| {
+            rustix::process::setsid()?;
+            #[cfg(target_os = "linux")]
+            rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
+            Ok(())
+        });
+    }
+}
+
+/// Kills a process group when dropped.
+struct Group(Option<Pid>);
+
+impl Group {
+    fn signal(&self, signal: Signal) {
+        if let Some(group) = self.0 {
+            let _ = kill_process_group(group, signal);
+        }
+    }
+}
+
+impl Drop for Group {
+    fn drop(&mut self) {
+        self.signal(Signal::KILL);
+    }
+}
+
+pub(super) struct Process {
+    child: Child,
+    group: Group,
+    /// Its stdout and stderr, in the order in which they were written.
+    output: Receiver,
+    is_open: bool,
+}
+
+pub(super) enum Step {
+    Wrote(usize),
+    Ended(ExitStatus),
+}
+
+impl Process {
+    /// Waits for output, or for the end of the shell.
+    pub async fn next(&mut self, buffer: &mut [u8]) -> io::Result<Step> {
+        loop {
+            tokio::select! {
+                read = self.output.read(buffer), if self.is_open => match read? {
+                    0 => self.is_open = false,
+                    length => return Ok(Step::Wrote(length)),
+                },
+                status = self.child.wait() => return status.map(Step::Ended),
+            }
+        }
+    }
+
+    /// Ends the whole group, politely at first.
+    pub async fn stop(&mut self) {
+        self.group.signal(Signal::TERM);
+        let _ = tokio::time::timeout(GRACE, self.child.wait()).await;
+        self.group.signal(Signal::KILL);
+        let _ = tokio::time::timeout(GRACE, self.child.wait()).await;
+    }
+
+    /// Takes what is in the pipe now. A child that the shell left behind may hold it open for ever; it
+    /// keeps running, unheard, until it closes the pipe or the engine ends.
+    pub fn finish(mut self, buffer: &mut [u8], mut take: impl FnMut(&[u8])) {
+        for _ in 0..32 {
+            match rustix::io::read(&self.output, &mut *buffer) {
+                Ok(0) => {
+                    self.group.0 = None;
+                    return;
+                }
+                Ok(length) => take(&buffer[..length]),
+                Err(_) => break,
+            }
+        }
+        let Self { mut group, mut output, .. } = self;
+        tokio::task::spawn_local(async move {
+            let _ = tokio::io::copy(&mut output, &mut tokio::io::sink()).await;
+            group.0.take();
+            drop(group);
+        });
+    }
+}
