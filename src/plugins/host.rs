@@ -25,13 +25,17 @@ pub trait Host {
     fn ask(&self, title: String, plugin: Option<String>, form: Form) -> LocalBoxFuture<'_, Answer>;
 
     /// The plugins' commands are no longer what they were.
-    fn commands_changed(&self);
+    fn commands_changed(&self) {}
 
     /// Whether altatui has a command of this name.
-    fn has_command(&self, name: &str) -> bool;
+    fn has_command(&self, _name: &str) -> bool {
+ false
+}
 
     /// Whether altatui has a tool of this name.
-    fn has_tool(&self, name: &str) -> bool;
+    fn has_tool(&self, _name: &str) -> bool {
+ false
+}
 
     /// What the config files say now. Nothing in it may come from a file that is not trusted.
     fn configs(&self) -> anyhow::Result<PluginConfigs>;

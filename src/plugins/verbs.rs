@@ -75,6 +75,8 @@ pub enum Output {
     /// After a build, with what went wrong if anything did.
     Built(PluginReport, Option<String>),
     Tested(TestRun),
+    /// The verb could not be carried out.
+    Error(String),
     Docs(String),
     /// For the caller to show in an editor.
     Open(SourceLocation),
@@ -157,7 +159,7 @@ fn place_to_edit(report: PluginReport) -> anyhow::Result<SourceLocation> {
 
 impl Output {
     pub fn failed(&self) -> bool {
-        matches!(self, Self::Built(_, Some(_)) | Self::Tested(TestRun { passed: false, .. }))
+        matches!(self, Self::Error(_) | Self::Built(_, Some(_)) | Self::Tested(TestRun { passed: false, .. }))
     }
 
     /// For programs and models: JSON objects, each with a `type`.
@@ -176,12 +178,13 @@ impl Output {
             }
             Self::Status(one) => vec![report(one, &[])],
             Self::Built(one, error) => {
-                let error = error.iter().map(|error| json!({ "type": "error", "message": error }));
+                let error = error.iter().flat_map(|error| Self::Error(error.clone()).records());
                 [report(one, &history)].into_iter().chain(error).collect()
             }
             Self::Tested(TestRun { passed, output }) => {
                 vec![json!({ "type": "test", "passed": passed, "output": output })]
             }
+            Self::Error(message) => vec![json!({ "type": "error", "message": message })],
             Self::Docs(text) => vec![json!({ "type": "api", "text": text })],
             Self::Open(SourceLocation { file, line, column }) => {
                 vec![
@@ -219,7 +222,7 @@ impl Output {
                 parts.join("\n\n")
             }
             Self::Tested(run) => run.output.trim().into(),
-            Self::Docs(text) => text.trim_end().into(),
+            Self::Error(text) | Self::Docs(text) => text.trim_end().into(),
             Self::Open(at) => format!("{}:{}:{}", at.file.display(), at.line, at.column),
             Self::Switched { id, enabled } => {
                 format!("Plugin {id} is switched {}.", if *enabled { "on" } else { "off" })
