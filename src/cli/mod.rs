@@ -1,11 +1,13 @@
 //! The command line: its arguments, and what each command starts.
 
 mod auth;
+mod doctor;
 mod headless;
 mod interactive;
 mod launch;
 mod models;
 mod piped;
+mod plugin;
 mod progress;
 mod session;
 mod trust;
@@ -58,6 +60,8 @@ enum Command {
     /// List, show, export, stop or delete sessions
     #[command(subcommand)]
     Session(session::Verb),
+    /// Create, build, inspect and manage plugins
+    Plugin(plugin::Plugin),
     /// Trust this project's config and plugins as they are now
     Trust {
         #[command(subcommand)]
@@ -71,6 +75,8 @@ enum Command {
         /// Only this provider's
         provider: Option<String>,
     },
+    /// Check this machine, and say what to install or mend
+    Doctor,
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -121,6 +127,10 @@ fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
         (Some(Command::Run(run)), _) => run.run(cli.launch, paths()?),
         (Some(Command::Attach { id }), _) => interactive::attach(cli.launch, &paths()?, id),
         (Some(Command::Session(verb)), _) => verb.run(&paths()?),
+        (Some(Command::Plugin(plugin)), _) => {
+            plugin.run(&paths()?, cli.launch.options(None).project_files)
+        }
+        (Some(Command::Doctor), _) => doctor::run(&paths()?),
         (Some(Command::Trust { verb }), _) => trust::run(verb, &paths()?),
         (Some(Command::Auth(verb)), _) => verb.run(&paths()?),
         (Some(Command::Models { provider }), _) => models::list(&paths()?, provider),

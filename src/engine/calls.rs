@@ -168,8 +168,7 @@ impl Calls {
         let arguments =
             toolbox::arguments(agent, written).map_err(|error| unrun(Refusal::Invalid(error)))?;
         let mut call = Call { id: written.id.clone(), tool: written.name.clone(), arguments };
-        let hooks =
-            self.cancel.run_until_cancelled(agent.env.plugins.before_tool(agent, &mut call)).await;
+        let hooks = self.cancel.run_until_cancelled(agent.env.plugins.before_tool(&mut call)).await;
         let action = toolbox::action(agent, &call.tool, call.arguments.clone())
             .map_err(|error| unrun(Refusal::Invalid(error)))?;
         let heading = heading(&call, &*action);
@@ -208,7 +207,7 @@ impl Calls {
             false => ToolOutcome::Done,
         };
         self.approvals.settle(&access, &permit);
-        agent.env.plugins.after_tool(agent, &call, &mut output).await;
+        agent.env.plugins.after_tool(&call, &mut output).await;
         Finished {
             heading,
             outcome,

@@ -9,6 +9,7 @@ use super::{
 };
 use crate::{
     config::{Paths, Rule},
+    policy::trust::Fingerprint,
     protocol::PermissionMode,
     providers::ModelChoice,
     store::Store,
@@ -43,6 +44,15 @@ pub enum ProjectFiles {
     IfTrusted,
     TrustOnce,
     Ignore,
+}
+
+impl ProjectFiles {
+    pub fn are_used(self, paths: &Paths) -> anyhow::Result<bool> {
+        Ok(match self {
+            Self::IfTrusted => Fingerprint::take(paths)?.check(paths)?.holds(),
+            other => other == Self::TrustOnce,
+        })
+    }
 }
 
 pub(super) struct Env {

@@ -105,7 +105,7 @@ impl Engine {
         self.env.outbox.send(Event::PromptHistory(session::recent_prompts(&self.env)));
     }
 
-    /// Acts on a request without waiting for anything. `Attach` and `Exit` are the caller's.
+    /// Acts on a request without waiting for anything. `Attach`, `Errand` and `Exit` are the caller's.
     pub fn handle(self: &Rc<Self>, request: Request) {
         let (env, agent) = (&self.env, self.agent());
         match request {
@@ -125,14 +125,15 @@ impl Engine {
             Request::Command { name, args } => {
                 _ = spawn_local(commands::run(self.clone(), name, args))
             }
+            Request::Interrupt if env.plugins.skip_wait() => {}
             Request::Interrupt => agent.interrupt(),
             Request::Answer { id, answer } => env.questions.answer(id, answer),
             Request::SetMode(mode) => {
                 env.settings.set_mode(mode);
                 agent.publish_status();
             }
-            Request::Plugin(request) => env.plugins.handle(self, request),
-            Request::Exit => {}
+            Request::Plugin(request) => plugins::handle(self, request),
+            Request::Exit | Request::Errand(_) => {}
         }
     }
 

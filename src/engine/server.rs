@@ -125,6 +125,10 @@ impl Server {
             }
             (Request::Attach { .. }, Some(engine)) => engine.attach(link.clone()),
             (Request::Attach { .. }, None) => self.start(link),
+            (Request::Errand(errand), Some(engine)) => {
+                super::plugins::run_errand(engine, errand.clone(), link.clone())
+            }
+            (Request::Errand(_), None) => link.close(),
             _ => {}
         }
         if matches!(request, Request::Attach { .. }) {

@@ -34,10 +34,7 @@ pub(super) struct Settings {
 
 impl Settings {
     pub fn load(paths: &Paths, options: &Options) -> anyhow::Result<Self> {
-        let trusted = match options.project_files {
-            ProjectFiles::IfTrusted => Fingerprint::take(paths)?.check(paths)?.holds(),
-            other => other == ProjectFiles::TrustOnce,
-        };
+        let trusted = options.project_files.are_used(paths)?;
         let config = Config::load(paths, trusted)?;
         Ok(Self {
             paths: paths.clone(),

@@ -8,7 +8,7 @@ use std::{
 use super::{env::Env, instructions::read_text};
 
 /// The `SKILL.md` of each skill that ships in the binary.
-const BUILT_IN: &[&str] = &[];
+const BUILT_IN: &[&str] = &[crate::plugins::SKILL];
 const DESCRIPTION_LIMIT: usize = 1024;
 
 pub(super) struct Document {

@@ -22,7 +22,7 @@ pub(super) fn specs(agent: &Agent, model: &Model) -> Vec<ToolSpec> {
         .map(|tool| &tool.signature)
         .filter(|tool| tool.name != left_out)
         .chain([&alta::SIGNATURE]);
-    own.map(|signature| signature.spec()).chain(agent.env.plugins.tools()).collect()
+    own.map(|signature| signature.spec()).chain(agent.env.plugins.tools(agent)).collect()
 }
 
 /// The arguments of a call, or what the model did wrong.
@@ -32,7 +32,7 @@ pub(super) fn arguments(agent: &Agent, call: &ToolCall) -> anyhow::Result<Argume
             && tool.parameters["properties"].as_object().is_none_or(|it| it.is_empty())
     };
     if call.arguments.trim().is_empty() {
-        let plainly_none = agent.env.plugins.tools().iter().any(takes_none);
+        let plainly_none = agent.env.plugins.tools(agent).iter().any(takes_none);
         return plainly_none
             .then(Arguments::new)
             .context("the call came without arguments; send them as a JSON object");

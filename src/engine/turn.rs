@@ -103,11 +103,11 @@ impl<'a> Turn<'a> {
         let (agent, env) = (self.agent, &self.agent.env);
         unless_stopped(&self.cancel, env.ready.cancelled()).await?;
         agent.model().ok_or(Halt::NoProvider)?;
-        env.plugins.settled(agent, &self.cancel).await?;
-        let mut prompts = vec![prompt];
+        let mut first = Some(prompt);
         loop {
+            let _step = env.plugins.begin_step(agent, &self.cancel).await?;
             agent.set_activity("Thinking");
-            self.take_in(prompts).await;
+            self.take_in(first.take().map_or_else(|| agent.take_steering(), |it| vec![it])).await;
             let Response { reply, finish, .. } = self.ask().await?;
             let calls: Vec<_> = reply.calls().cloned().collect();
             let said_nothing = calls.is_empty() && reply.text().trim().is_empty();
@@ -134,7 +134,6 @@ impl<'a> Turn<'a> {
                     return Ok(());
                 }
             }
-            prompts = agent.take_steering();
         }
     }
 

@@ -29,13 +29,13 @@ pub trait Host {
 
     /// Whether altatui has a command of this name.
     fn has_command(&self, _name: &str) -> bool {
- false
-}
+        false
+    }
 
     /// Whether altatui has a tool of this name.
     fn has_tool(&self, _name: &str) -> bool {
- false
-}
+        false
+    }
 
     /// What the config files say now. Nothing in it may come from a file that is not trusted.
     fn configs(&self) -> anyhow::Result<PluginConfigs>;

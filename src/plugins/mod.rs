@@ -28,6 +28,6 @@ pub use build::{TestRun, toolchain_version};
 pub use hooks::{Blocked, after_tool, before_tool};
 pub use host::{Host, Launch, PluginConfigs, Secrets};
 pub use roster::{PluginCommand, PluginTool, Roster};
-pub use samples::skill;
+pub use samples::SKILL;
 pub use supervisor::Supervisor;
 pub use verbs::{Effect, Output, Verb};

@@ -51,10 +51,12 @@ pub(super) fn templates() -> Vec<Template> {
 }
 
 /// The built-in skill that teaches the model to write plugins, as a `SKILL.md`.
-pub fn skill() -> String {
-    let example = include_str!("../../plugins/shout/plugin.rs").trim_end();
-    include_str!("../../templates/skill.md").replace("{{shout}}", example)
-}
+pub const SKILL: &str = concat!(
+    include_str!("../../templates/skill.md"),
+    "\n```rust\n",
+    include_str!("../../plugins/shout/plugin.rs"),
+    "```\n"
+);
 
 /// The files of a sample, one after the other.
 pub(super) fn sample_source(name: &str) -> anyhow::Result<String> {

@@ -159,7 +159,10 @@ fn place_to_edit(report: PluginReport) -> anyhow::Result<SourceLocation> {
 
 impl Output {
     pub fn failed(&self) -> bool {
-        matches!(self, Self::Error(_) | Self::Built(_, Some(_)) | Self::Tested(TestRun { passed: false, .. }))
+        matches!(
+            self,
+            Self::Error(_) | Self::Built(_, Some(_)) | Self::Tested(TestRun { passed: false, .. })
+        )
     }
 
     /// For programs and models: JSON objects, each with a `type`.

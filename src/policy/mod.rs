@@ -32,6 +32,10 @@ pub enum Access {
     BuildPlugin {
         folder: PathBuf,
     },
+    /// Runs the code of a plugin that the user has installed.
+    PluginTool {
+        read_only: bool,
+    },
     /// Has effects that altatui cannot see, as a tool of an MCP server does.
     Unknown {
         reason: String,

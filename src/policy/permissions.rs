@@ -41,7 +41,7 @@ impl Policy {
         let plain = |decision| Ruling {
             decision,
             sandboxed: false,
-            read_only: matches!(access, Access::Read(_)),
+            read_only: matches!(access, Access::Read(_) | Access::PluginTool { read_only: true }),
         };
         let denied = match access {
             Access::Read(_) | Access::Write(_) | Access::Command(_) => None,
@@ -61,7 +61,7 @@ impl Policy {
             Access::Command(command) => {
                 return CommandJudge::new(self, command).rule(mode, has_sandbox);
             }
-            Access::Free => Decision::Allow,
+            Access::Free | Access::PluginTool { read_only: true } => Decision::Allow,
             Access::Read(place) => self.judge_read(place, mode),
             Access::Write(places) => self.judge_writes(tool, places, mode),
             Access::Web { host } if mode == Auto || allowed(host) || allowed(subject) => {
@@ -76,6 +76,15 @@ impl Policy {
             Access::BuildPlugin { .. } if mode == Auto || allowed(subject) => Decision::Allow,
             Access::BuildPlugin { folder } => {
                 plugin_question(Place::new(folder.clone()).real().into())
+            }
+            Access::PluginTool { .. } if mode == Plan => {
+                Decision::refused_in_plan("a tool that may change things cannot run")
+            }
+            Access::PluginTool { .. } if mode != PermissionMode::Ask || allowed(subject) => {
+                Decision::Allow
+            }
+            Access::PluginTool { .. } => {
+                Decision::ask("", vec![Rule { tool: tool.into(), pattern: None }])
             }
             Access::Unknown { .. } if mode == Auto || allowed(subject) => Decision::Allow,
             Access::Unknown { reason } => {

@@ -105,6 +105,12 @@ impl Fingerprint {
         self
     }
 
+    /// Whether `path` lies in a part, and that has approved content now.
+    pub fn is_approved(paths: &Paths, path: &Path) -> bool {
+        let trust = Self::take(paths).and_then(|all| all.narrowed_to(paths, path).check(paths));
+        trust.is_ok_and(|trust| trust == Trust::Trusted)
+    }
+
     pub fn approve(&self, paths: &Paths) -> anyhow::Result<()> {
         if self.parts.is_empty() {
             return Ok(());

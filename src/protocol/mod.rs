@@ -24,6 +24,9 @@ pub use timeline::*;
 /// Changes whenever a front end could misread an engine of another build.
 pub const VERSION: u32 = 1;
 
+/// The slash commands that a front end runs by itself. No plugin can have their names.
+pub const FRONT_END_COMMANDS: [&str; 4] = ["help", "plugins", "restart", "exit"];
+
 /// What a front end asks of the engine.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -63,6 +66,8 @@ pub enum Request {
     },
     SetMode(PermissionMode),
     Plugin(PluginRequest),
+    /// The only message of a connection that does not attach.
+    Errand(Errand),
     /// Stops everything and ends the engine. A hangup without it leaves a run going.
     Exit,
 }

@@ -96,3 +96,8 @@ mod tests {
         }
     }
 }
+
+#[test]
+fn the_engine_knows_which_names_are_the_front_ends() {
+    assert!(LOCAL.iter().map(|(_, name, _)| *name).eq(crate::protocol::FRONT_END_COMMANDS));
+}

@@ -23,6 +23,7 @@ mod timeline;
 
 use std::os::unix::net::UnixStream;
 
+pub use self::editor::open as open_in_editor;
 use self::{
     app::App,
     event_loop::{Ending, EventLoop},

@@ -72,6 +72,7 @@ impl Screen {
             Event::Plugin(PluginEvent::Widgets(widgets)) => self.surround.set_widgets(widgets),
             Event::Plugin(PluginEvent::Building(build)) => self.status.set_build(build),
             Event::Plugin(PluginEvent::Overview(_) | PluginEvent::Open(_))
+            | Event::Asking
             | Event::MovedTo { .. }
             | Event::Fatal { .. } => {}
         }

@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each suite uses its own part")]
 
 pub mod model;
+pub mod plugins;
 mod protocols;
 pub mod world;
 

@@ -2,6 +2,7 @@
 //!
 //! Its output is JSON records, one to a line, and the last gives the exit code.
 
+mod plugin;
 mod skill;
 
 use std::rc::Rc;
@@ -27,12 +28,16 @@ enum Line {
     /// Instructions for particular kinds of task
     #[command(subcommand)]
     Skill(skill::Skill),
+    /// Write, build and inspect plugins; load the skill write-plugin first
+    #[command(subcommand)]
+    Plugin(crate::plugins::Verb),
 }
 
 impl Line {
     fn into_verb(self) -> Box<dyn Verb> {
         match self {
             Self::Skill(verb) => Box::new(verb),
+            Self::Plugin(verb) => Box::new(verb),
         }
     }
 }

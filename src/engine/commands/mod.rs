@@ -46,8 +46,13 @@ const COMMANDS: &[Command] = commands! {
     "context", "Show what fills the model's window" => reports::context;
     "usage", "Show tokens, cache hits and cost" => reports::usage;
     "permissions", "Show the rules, and revoke those that you gave" => permissions::review;
+    "reload", "Rebuild the plugins that have changed, or those that you name" => super::plugins::reload;
     "trust", "Review this project's config and plugins" => trust::review;
 };
+
+pub(super) fn is_built_in(name: &str) -> bool {
+    COMMANDS.iter().any(|command| command.name == name)
+}
 
 /// Sends the list of commands. It is called again whenever the plugins' commands change.
 pub(super) fn publish(engine: &Engine) {
@@ -73,7 +78,7 @@ pub(super) async fn run(engine: Rc<Engine>, name: String, args: String) {
     let (env, args) = (&engine.env, args.trim());
     let result = match COMMANDS.iter().find(|command| command.name == name) {
         Some(command) => (command.run)(&engine, args).await,
-        None => match env.plugins.run_command(&engine, &name, args).await {
+        None => match env.plugins.run_command(&name, args).await {
             Some(result) => result,
             None => send_prompt_file(&engine, &name, args),
         },

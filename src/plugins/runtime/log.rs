@@ -2,7 +2,7 @@
 
 use std::{
     cell::RefCell,
-    fs::{self, File},
+    fs::File,
     io::{self, Read, Seek, SeekFrom, Write},
     path::PathBuf,
     rc::Rc,
@@ -11,10 +11,8 @@ use std::{
 
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
-use crate::{config::private_dir, plugins::env::Env};
+use crate::{config::LogFile, plugins::env::Env};
 
-/// At this size the file becomes `ID.log.1`, replacing the one before.
-const MAX_FILE: u64 = 512 << 10;
 const MAX_LINE: usize = 4 << 10;
 const TAIL: u64 = 4 << 10;
 /// A plugin that prints without end waits this long after each burst, so that it slows only itself.
@@ -24,13 +22,19 @@ const BURST_LINES: usize = 200;
 pub struct Log {
     env: Rc<Env>,
     path: PathBuf,
+    file: RefCell<LogFile>,
     secrets: RefCell<Option<Vec<String>>>,
 }
 
 impl Log {
     pub fn new(env: Rc<Env>, id: &str) -> Self {
         let path = env.paths.logs().join("plugins").join(format!("{id}.log"));
-        Self { env, path, secrets: RefCell::new(None) }
+        Self {
+            env,
+            file: RefCell::new(LogFile::new(path.clone())),
+            path,
+            secrets: RefCell::new(None),
+        }
     }
 
     /// Adds a line from altatui itself.
@@ -89,18 +93,8 @@ impl Log {
     fn write(&self, line: &str) -> String {
         let mut line = self.redact(line);
         line.truncate(line.floor_char_boundary(MAX_LINE));
-        let append = || -> io::Result<()> {
-            let open = || File::options().create(true).append(true).open(&self.path);
-            let folder = self.path.parent().unwrap_or(&self.path);
-            let mut file = open().or_else(|_| private_dir(folder).and_then(|()| open()))?;
-            file.write_all(format!("{line}\n").as_bytes())?;
-            if file.stream_position()? > MAX_FILE {
-                fs::rename(&self.path, self.path.with_added_extension("1"))?;
-            }
-            Ok(())
-        };
         // A full disk must not stop the plugin.
-        let _ = append();
+        let _ = self.file.borrow_mut().write_all(format!("{line}\n").as_bytes());
         line
     }
 }

@@ -1,0 +1,93 @@
+//! `altatui plugin`: runs a verb here, and lets the live engines know.
+
+mod engines;
+mod host;
+
+use std::rc::Rc;
+
+use self::host::ShellHost;
+use super::{Exit, say, warn};
+use crate::{
+    config::Paths,
+    engine::{ProjectFiles, block_on},
+    plugins::{Host, Launch, Output, Supervisor, Verb},
+    tui,
+};
+
+#[derive(clap::Args)]
+pub(super) struct Plugin {
+    #[command(subcommand)]
+    verb: Verb,
+    /// Print a JSON object to a line
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+impl Plugin {
+    pub fn run(self, paths: &Paths, project_files: ProjectFiles) -> anyhow::Result<Exit> {
+        let plugins = manager(paths, project_files)?;
+        let outcome = block_on(async {
+            plugins.report_progress();
+            // A build is in a process group of its own, which Ctrl+C does not reach.
+            let outcome = tokio::select! {
+                outcome = perform(self.verb, &plugins, paths) => Some(outcome),
+                _ = tokio::signal::ctrl_c() => None,
+            };
+            plugins.shutdown().await;
+            outcome
+        })?;
+        let output = match outcome {
+            None => return Ok(Exit::Stopped),
+            Some(outcome) => outcome.unwrap_or_else(|error| Output::Error(format!("{error:#}"))),
+        };
+        match &output {
+            _ if self.json => output.records().iter().try_for_each(|it| say(&it.to_string()))?,
+            Output::Open(place) => tui::open_in_editor(place)?,
+            _ if output.failed() => warn(&output.text()),
+            _ => say(&output.text())?,
+        }
+        Ok(if output.failed() { Exit::Failed } else { Exit::Done })
+    }
+}
+
+/// A supervisor that manages plugins and runs none.
+pub(super) fn manager(
+    paths: &Paths,
+    project_files: ProjectFiles,
+) -> anyhow::Result<Rc<Supervisor>> {
+    let host = Rc::new(ShellHost::new(paths, project_files)?);
+    let launch = Launch { paths: paths.clone(), headless: true, no_plugins: false };
+    Ok(Supervisor::new(launch, host.clone(), host.configs()?, host.trusted()))
+}
+
+async fn perform(verb: Verb, plugins: &Supervisor, paths: &Paths) -> anyhow::Result<Output> {
+    // A live engine knows what runs, and what the user has let it build.
+    if let Verb::Reload { id } = &verb {
+        plugins.refresh().await;
+        if let Some(output) = engines::reload(paths, &plugins.report(id)?).await {
+            return Ok(output);
+        }
+    }
+    let is_new = matches!(verb, Verb::Create { .. } | Verb::Add { .. });
+    let output = verb.run(plugins).await?;
+    Ok(match output {
+        Output::List(own) => Output::List(engines::survey(paths).await.unwrap_or(own)),
+        Output::Status(own) => {
+            let live = engines::survey(paths).await.unwrap_or_default();
+            Output::Status(live.into_iter().find(|it| it.source == own.source).unwrap_or(own))
+        }
+        Output::Built(ref report, None) if is_new => {
+            engines::reload(paths, report).await.unwrap_or(output)
+        }
+        Output::Switched { ref id, .. } => {
+            // An engine stops what is now off, and reloads only what may run.
+            let reloaded = engines::reload(paths, &plugins.report(id)?).await;
+            reloaded.filter(Output::failed).unwrap_or(output)
+        }
+        Output::Removed { .. } => {
+            engines::survey(paths).await;
+            output
+        }
+        _ => output,
+    })
+}

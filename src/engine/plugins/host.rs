@@ -1,0 +1,86 @@
+//! The engine as the supervisor sees it.
+
+use std::{
+    path::Path,
+    rc::{Rc, Weak},
+};
+
+use futures_util::future::LocalBoxFuture;
+
+use crate::{
+    engine::{Engine, alta, commands, env::Env},
+    plugins::{Host, PluginConfigs, Secrets},
+    policy::trust::Fingerprint,
+    protocol::{Answer, Event, FRONT_END_COMMANDS, Form, PluginEvent, Tone},
+    providers::Catalog,
+    tools::Builtin,
+};
+
+/// The engine owns the supervisor, which owns this.
+pub(super) struct EngineHost(Weak<Engine>);
+
+impl EngineHost {
+    pub fn new(engine: &Rc<Engine>) -> Self {
+        Self(Rc::downgrade(engine))
+    }
+
+    fn with<T: Default>(&self, work: impl FnOnce(&Env) -> T) -> T {
+        self.0.upgrade().map(|engine| work(&engine.env)).unwrap_or_default()
+    }
+}
+
+impl Host for EngineHost {
+    fn emit(&self, event: PluginEvent) {
+        self.with(|env| env.outbox.send(Event::Plugin(event)));
+    }
+
+    fn notice(&self, tone: Tone, text: String) {
+        self.with(|env| env.outbox.notice(tone, text));
+    }
+
+    fn ask(&self, title: String, plugin: Option<String>, form: Form) -> LocalBoxFuture<'_, Answer> {
+        Box::pin(async move {
+            let Some(engine) = self.0.upgrade() else { return Answer::Cancelled };
+            engine.env.questions.ask(&title, plugin.as_deref(), form).await
+        })
+    }
+
+    fn commands_changed(&self) {
+        self.0
+            .upgrade()
+            .filter(|engine| engine.env.questions.is_interactive())
+            .inspect(|engine| commands::publish(engine));
+    }
+
+    fn has_command(&self, name: &str) -> bool {
+        commands::is_built_in(name) || FRONT_END_COMMANDS.contains(&name)
+    }
+
+    fn has_tool(&self, name: &str) -> bool {
+        Builtin::named(name).is_some() || name == alta::SIGNATURE.name
+    }
+
+    fn configs(&self) -> anyhow::Result<PluginConfigs> {
+        let Some(engine) = self.0.upgrade() else { return Ok(PluginConfigs::new()) };
+        engine.env.settings.reload()?;
+        Ok(engine.env.settings.config().plugins.clone())
+    }
+
+    fn secrets(&self) -> Secrets {
+        self.with(|env| {
+            let config = env.settings.config();
+            let catalog = Catalog::new(&config, &env.paths);
+            Secrets { variables: catalog.key_variables(), values: catalog.keys() }
+        })
+    }
+
+    fn is_approved(&self, folder: &Path) -> bool {
+        self.with(|env| Fingerprint::is_approved(&env.paths, folder))
+    }
+
+    fn approve(&self, folder: &Path) {
+        self.with(|env| {
+            env.settings.approve_change(folder).unwrap_or_else(|error| env.outbox.error(&error))
+        });
+    }
+}

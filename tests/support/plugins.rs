@@ -1,0 +1,78 @@
+//! Worlds whose plugins are built with the real cargo, in one target folder for all tests.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Once,
+};
+
+use serde_json::{Value, json};
+
+use super::{Reply, World};
+
+pub const SHOUT: &str = include_str!("../../plugins/shout/plugin.rs");
+/// A plugin that misbehaves on request.
+pub const PROBE: &str = include_str!("probe/plugin.rs");
+
+pub fn target() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("plugins")
+}
+
+/// A world in which the API is compiled already, so that no wait has to cover that.
+pub fn world() -> World {
+    static COMPILED: Once = Once::new();
+    let new = || {
+        let mut world = World::new();
+        world.set("ALTA_PLUGIN_TARGET_DIR", target());
+        world
+    };
+    COMPILED.call_once(|| drop(new().altatui(&["plugin", "create", "first"]).succeeds()));
+    new()
+}
+
+/// Writes a user's plugin, and gives its `plugin.rs`.
+pub fn install(world: &World, id: &str, source: &str) -> PathBuf {
+    world.write(world.alta_home.join("plugins").join(id).join("plugin.rs"), source)
+}
+
+/// A plugin whose tool `version` answers `answer`, and whose status item shows it.
+pub fn answering(answer: &str) -> String {
+    format!(
+        "use alta_plugin_api::prelude::*;\n\
+         #[derive(Deserialize, JsonSchema)]\n\
+         struct Nothing {{}}\n\
+         fn main() {{\n\
+         let answer: &str = {answer:?};\n\
+         Plugin::new(\"Answers.\")\n\
+         .tool(\"version\", \"Answers.\", async move |_cx, _: Nothing| Ok(answer))\n\
+         .status(move |()| format!(\"is {{answer}}\"))\n\
+         .run();\n\
+         }}\n"
+    )
+}
+
+/// Like `answering`, with a type error at line 5, column 20.
+pub fn broken() -> String {
+    answering("").replace("= \"\"", "= 5")
+}
+
+pub fn version() -> Reply {
+    Reply::call("version", json!({}))
+}
+
+pub fn probe(action: &str) -> Reply {
+    Reply::call("probe", json!({ "action": action }))
+}
+
+pub fn records(text: &str) -> Vec<Value> {
+    text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+pub fn status(world: &World, id: &str) -> Value {
+    records(&world.altatui(&["plugin", "status", id, "--json"]).succeeds().stdout).remove(0)
+}
+
+/// Takes cargo out of a world's reach.
+pub fn hide_cargo(world: &mut World) {
+    world.set("PATH", world.elsewhere().join("nothing"));
+    world.variables.remove("CARGO_HOME");
+}
