@@ -81,7 +81,8 @@ impl Standing {
 
     /// Whether it is on its way up, with no earlier version standing in.
     pub fn is_pending(&self) -> bool {
-        self.is_down() && self.phase != Phase::Failed
+        let just_crashed = self.running.as_ref().is_some_and(|it| !it.lease.is_running());
+        just_crashed || (self.is_down() && self.phase != Phase::Failed)
     }
 
     /// Whether it should be running and is not.
