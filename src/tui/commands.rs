@@ -46,10 +46,13 @@ impl Commands {
         Self(all)
     }
 
-    /// Those whose name begins with `typed`, and then those whose name contains it.
+    /// Those whose name begins with `typed`, and then those whose name contains it. Before
+    /// anything is typed `/help` comes first, since Enter runs the first.
     pub fn matching(&self, typed: &str) -> Vec<&(String, String)> {
         let mut found: Vec<_> = self.0.iter().filter(|(name, _)| name.contains(typed)).collect();
-        found.sort_by_key(|(name, _)| !name.starts_with(typed));
+        found.sort_by_key(
+            |(name, _)| if typed.is_empty() { name != "help" } else { !name.starts_with(typed) },
+        );
         found
     }
 

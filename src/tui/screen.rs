@@ -15,6 +15,8 @@ use super::{
 };
 use crate::protocol::{Event, PluginEvent, QuestionId, SessionView, Size, Tone};
 
+/// From this many rows on, a blank one sets the status line apart.
+const ROOMY: usize = 16;
 const MOST_PICKER_ROWS: usize = 8;
 const MOST_WAITING_ROWS: usize = 5;
 
@@ -137,6 +139,7 @@ impl Screen {
         if footer.is_empty() && room > 0 {
             let notice =
                 notice.map(|it| text::clip(text::span(format!("  {it}"), theme::CAUTION), width));
+            footer.extend((height >= ROOMY).then(Row::default));
             footer.push(notice.unwrap_or_else(|| self.status.row(width)));
         }
         room -= footer.len();

@@ -12,3 +12,4 @@ mod support;
 
 mod headless;
 mod plugins;
+mod tui;

@@ -5,6 +5,7 @@
 pub mod model;
 pub mod plugins;
 mod protocols;
+pub mod terminal;
 pub mod world;
 
 use std::time::{Duration, Instant};

@@ -124,6 +124,7 @@ impl Dialog {
             overflow = Some([self.title_rows(width), matter].concat());
         }
         panel.stack(control);
+        panel.rows.extend((panel.rows.len() + 1 < height).then(Row::default));
         panel.rows.push(text::clip(text::span(format!("  {hint}"), theme::QUIET), width));
         panel.rows.truncate(height);
         (panel, overflow)

@@ -21,7 +21,7 @@ pub fn rows(diffs: &[Diff], heading: &str) -> Vec<Row> {
             let (number, style) = match sign {
                 "@" => {
                     (old, new) = (first_line(line, '-'), first_line(line, '+'));
-                    rows.extend((index > 0).then(|| text::row("     ⋮", theme::QUIET)));
+                    rows.extend((index > 0).then(|| text::row("     …", theme::QUIET)));
                     continue;
                 }
                 "+" => (new, theme::GOOD),

@@ -164,7 +164,7 @@ fn user_rows(prompt: &str, width: usize) -> Vec<Row> {
 fn fold(mut rows: Vec<Row>, head: usize, tail: usize) -> Vec<Row> {
     let hidden = rows.len().saturating_sub(head + tail);
     if hidden > 1 {
-        let note = text::row(format!("  ⋮ {hidden} more lines"), theme::QUIET);
+        let note = text::row(format!("  … {hidden} more lines"), theme::QUIET);
         rows.splice(head..head + hidden, [note]);
     }
     rows

@@ -1,0 +1,27 @@
+//! The terminal front end, on a pty.
+
+mod approvals;
+mod lifecycle;
+mod plugins;
+mod prompt;
+mod sessions;
+mod setup;
+mod timeline;
+
+use crate::support::{Reply, World, model::Gate, terminal::Terminal};
+
+/// A terminal in mid-run: the model has said "Working", and says " done." once the gate opens.
+fn held_run(world: &World) -> (Terminal, Gate) {
+    let gate = Gate::default();
+    world.model.play([Reply::text("Working").and_wait(&gate).and_text(" done.")]);
+    let mut terminal = Terminal::open(world, &[]);
+    terminal.submit("go").wait_for("\nWorking");
+    terminal.wait_for("Esc stops");
+    (terminal, gate)
+}
+
+/// The last thing that the user said in the model's request of this index.
+#[track_caller]
+fn prompt_in(world: &World, index: usize) -> String {
+    world.model.request(index).said_by("user").pop().unwrap()
+}

@@ -1,0 +1,188 @@
+//! Typing: editing, history, pastes, pickers, and prompts sent during a run.
+
+use insta::assert_snapshot;
+
+use super::{held_run, prompt_in};
+use crate::support::{
+    Reply, World, assert_has, assert_lacks, terminal::*, wait_until, world::BINARY,
+};
+
+#[test]
+fn the_prompt_wraps_grows_and_is_sent_as_typed() {
+    let world = World::new();
+    let mut terminal = Terminal::open(&world, &[]);
+    let long = "word ".repeat(20);
+    terminal.send(&long).send(ctrl('j')).send("second\x1b\rthird");
+    assert_snapshot!(terminal.wait_for("third"));
+    terminal.send(ENTER);
+    assert_eq!(prompt_in(&world, 0), format!("{long}\nsecond\nthird"));
+}
+
+#[test]
+fn readline_keys_edit_and_undo() {
+    let world = World::new();
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal
+        .send("one two")
+        .send(ctrl('w'))
+        .send(ctrl('a'))
+        .send(ctrl('y'))
+        .send(" ")
+        .wait_for("› two one\n");
+    terminal.send(ctrl('k')).wait_for("› two\n");
+    terminal.send(ctrl('_')).wait_for("› two one\n");
+}
+
+#[test]
+fn a_typed_letter_costs_one_byte() {
+    let world = World::new();
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.send("x").wait_for("› x\n");
+    for typed in ["xa", "xab", "xabc"] {
+        terminal.send(&typed[typed.len() - 1..]).wait_for(typed);
+    }
+    assert!(terminal.output().ends_with("xabc"), "{:?}", terminal.output());
+}
+
+#[test]
+fn the_history_outlives_a_launch_and_keeps_the_draft() {
+    let world = World::new();
+    world.model.play([Reply::text("Noted.")]);
+    Terminal::open(&world, &[]).submit("remember me").wait_for_idle("Noted.");
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.send("draft").send(UP).wait_for("› remember me");
+    terminal.send(DOWN).wait_for("› draft");
+}
+
+#[test]
+fn a_huge_paste_is_folded_not_submitted_and_sent_whole() {
+    let world = World::new();
+    world.model.play([Reply::text("Got it.")]);
+    let lines: Vec<_> = (0..10_000).map(|number| format!("line {number}")).collect();
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.send("see ").paste(&lines.join("\r")).paste(&"x".repeat(2000));
+    terminal.wait_for("› see [paste 1: 10000 lines][paste 2: 2000 characters]");
+    terminal.send(BACKSPACE).send(" ok").wait_for("› see [paste 1: 10000 lines] ok");
+    assert!(world.model.requests().is_empty());
+    terminal.send(ENTER).wait_for_idle("Got it.");
+    assert_eq!(prompt_in(&world, 0), format!("see {} ok", lines.join("\n")));
+    assert_has(terminal.history(), "… 9980 more lines");
+}
+
+#[test]
+fn the_cursor_follows_wide_and_combining_characters() {
+    let world = World::new();
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.send("界e\u{301}ж").wait_for("› 界e\u{301}ж");
+    let cursor_is_at = |terminal: &Terminal, column| {
+        wait_until("the cursor is in place", || {
+            terminal.inspect(|it| !it.hide_cursor() && it.cursor_position() == (2, column))
+        });
+    };
+    cursor_is_at(&terminal, 6);
+    terminal.send(ctrl('a')).send(ctrl('f'));
+    cursor_is_at(&terminal, 4);
+}
+
+#[test]
+fn everything_works_in_twenty_columns_and_three_rows() {
+    let world = World::new();
+    world.model.play([
+        Reply::shell("touch made"),
+        Reply::text("| a | b |\n|-|-|\n| 界界界界界界界界界界 | y |\n\nThe end."),
+    ]);
+    let mut terminal = Terminal::spawn(&world, BINARY, &[], (20, 3));
+    terminal.wait_for("default");
+    terminal.submit("/help").submit("/plugins").wait_for("close");
+    terminal.send("q").submit("界界界界界界界界界界界界 go").choose(1).wait_for_idle("");
+    wait_until("the answer is written", || terminal.history().contains("The end."));
+    assert_has(terminal.history(), "│ touch made");
+    assert!(world.has("made"));
+    terminal.resize((2, 1));
+    terminal.send("界/@").send(ctrl('c')).send(ctrl('d'));
+    assert_eq!(terminal.wait_for_exit(), 0);
+}
+
+#[test]
+fn the_command_menu_filters_and_runs() {
+    let world = World::new();
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.send("/").wait_for("/model");
+    terminal.send("hel").wait_for_no("/model");
+    terminal.send(ENTER).wait_for("@path");
+    for part in ["Ctrl+J, Alt+Enter", "/resume", "/plugins"] {
+        assert_has(terminal.history(), part);
+    }
+}
+
+#[test]
+fn the_file_picker_skips_ignored_files_quotes_spaces_and_keeps_a_range() {
+    let world = World::new();
+    world.write(".gitignore", "built/\n");
+    world.write("built/notes.txt", "");
+    world.write("docs/my notes.txt", "first\nsecond\nthird\n");
+    world.write("nothing.rs", "");
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.send("read @notes").wait_for("▸ docs/my notes.txt");
+    assert_lacks(terminal.wait_for_no("nothing.rs"), "built");
+    terminal.send(":2-2").send(TAB).wait_for("› read @\"docs/my notes.txt\":2-2");
+    terminal.send(ENTER);
+    assert_has(prompt_in(&world, 0), "second");
+    assert_lacks(prompt_in(&world, 0), "third");
+}
+
+#[test]
+fn a_shell_command_shows_all_its_output() {
+    let world = World::new();
+    let mut terminal = Terminal::open(&world, &[]);
+    assert_snapshot!(terminal.submit("!seq 9").wait_for_idle("8\n9"));
+}
+
+#[test]
+fn shift_tab_cycles_the_mode() {
+    let world = World::new();
+    let mut terminal = Terminal::open(&world, &[]);
+    for mode in ["ask", "plan", "auto", "default"] {
+        terminal.send(SHIFT_TAB).wait_for(&format!(" · {mode} · "));
+    }
+}
+
+#[test]
+fn prompts_wait_visibly_during_a_run_and_can_be_taken_back() {
+    let world = World::new();
+    let (mut terminal, gate) = held_run(&world);
+    terminal
+        .submit("steer")
+        .send("later")
+        .send(TAB)
+        .wait_for("↳ next step: steer\n↳ afterwards: later");
+    terminal.send(UP).wait_for_no("↳");
+    assert_has(terminal.wait_for("› steer"), "later");
+    terminal.send(ctrl('c')).send("queued").send(TAB).wait_for("↳ afterwards: queued");
+    gate.open();
+    assert_eq!(prompt_in(&world, 1), "queued");
+}
+
+#[test]
+fn one_esc_stops_a_run() {
+    let world = World::new();
+    let (mut terminal, _gate) = held_run(&world);
+    assert_snapshot!(terminal.send(ESC).wait_for_idle("Working"));
+}
+
+#[test]
+fn a_terminal_is_asked_nothing_and_its_late_replies_do_nothing() {
+    let world = World::new();
+    let (mut terminal, gate) = held_run(&world);
+    terminal
+        .send("a\x1b[?62;22c\x1b[12;40R\x1b]11;rgb:1c1c/1c1c/1c1c\x1b\\\x1b[?0ub")
+        .wait_for("› ab\n");
+    gate.open();
+    terminal.wait_for("Working done.");
+    // Cursor moves, erasing, inserted rows, styles and modes: no query and no scroll region.
+    for sequence in terminal.output().split('\x1b').skip(1) {
+        let command =
+            sequence.trim_start_matches(|c: char| "[?;".contains(c) || c.is_ascii_digit());
+        assert!(command.starts_with(['A', 'C', 'G', 'J', 'K', 'L', 'm', 'h', 'l']), "{sequence:?}");
+    }
+}
