@@ -14,12 +14,18 @@ use super::{
     calls::Calls,
     compaction,
     env::Env,
+    grants::Grants,
     inbox::{Inbox, Prompt, Work},
+    outbox::Feed,
     session::Session,
     turn::Turn,
 };
 use crate::{
-    protocol::{Activity, Entry, Event, RunOutcome, SessionView, Status, Tone},
+    policy::Policy,
+    protocol::{
+        Activity, Answer, Entry, Event, Form, OpenSession, PermissionMode, RunOutcome, SessionView,
+        Standing, Status, Tone,
+    },
     providers::{Catalog, Model, ModelChoice},
     tools::Workspace,
 };
@@ -27,6 +33,7 @@ use crate::{
 pub(super) struct Agent {
     pub env: Rc<Env>,
     pub workspace: Arc<Workspace>,
+    pub grants: Rc<Grants>,
     /// The agent that started this one. Only an agent without one is shown.
     parent: Option<Weak<Agent>>,
     session: RefCell<Session>,
@@ -35,6 +42,9 @@ pub(super) struct Agent {
     running: RefCell<Option<Running>>,
     became_idle: Notify,
     save_failed: Cell<bool>,
+    feed: Feed,
+    /// Whether a run has ended while no front end showed it.
+    ended_unseen: Cell<bool>,
 }
 
 struct Running {
@@ -45,8 +55,19 @@ struct Running {
 
 impl Agent {
     pub fn new(env: &Rc<Env>, session: Session, parent: Option<&Rc<Agent>>) -> Rc<Self> {
+        let grants = parent.map(|parent| parent.grants.clone()).unwrap_or_default();
+        Self::with_grants(env, session, parent, grants)
+    }
+
+    pub fn with_grants(
+        env: &Rc<Env>,
+        session: Session,
+        parent: Option<&Rc<Agent>>,
+        grants: Rc<Grants>,
+    ) -> Rc<Self> {
         Rc::new(Self {
             env: env.clone(),
+            grants,
             workspace: Arc::new(Workspace::new(env.paths.clone())),
             parent: parent.map(Rc::downgrade),
             session: RefCell::new(session),
@@ -55,6 +76,8 @@ impl Agent {
             running: RefCell::new(None),
             became_idle: Notify::new(),
             save_failed: Cell::new(false),
+            feed: Feed::default(),
+            ended_unseen: Cell::new(false),
         })
     }
 
@@ -68,6 +91,23 @@ impl Agent {
 
     pub fn session_mut(&self) -> RefMut<'_, Session> {
         self.session.borrow_mut()
+    }
+
+    pub fn mode(&self) -> PermissionMode {
+        self.grants.mode(&self.env.settings)
+    }
+
+    pub fn policy(&self) -> Rc<Policy> {
+        self.grants.policy(&self.env.settings)
+    }
+
+    /// Asks the user once they look at this session, or at the one that started it.
+    pub async fn ask(&self, title: &str, plugin: Option<&str>, form: Form) -> Answer {
+        let asked = self.env.questions.put(Some(self.with_root(Self::id)), title, plugin, form);
+        self.post_standing();
+        let answer = asked.answer().await;
+        self.post_standing();
+        answer
     }
 
     pub fn model(&self) -> Option<Rc<Model>> {
@@ -144,6 +184,7 @@ impl Agent {
             self.inbox.take();
         }
         self.running.take();
+        self.ended_unseen.set(!self.env.outbox.is_watching(&self.feed));
         self.emit(Event::RunEnded(outcome));
         let next = self.inbox.borrow_mut().pop().map(|work| (work, self.begin()));
         self.publish_waiting();
@@ -162,6 +203,17 @@ impl Agent {
         self.running.borrow().is_some()
     }
 
+    /// Whether anything of this session goes on. Call [`Self::post_standing`] when that changes.
+    pub fn has_work(&self) -> bool {
+        self.is_busy()
+    }
+
+    /// Ends all that [`Self::has_work`] counts. That may take a moment.
+    pub fn stop_all(&self) {
+        self.interrupt();
+    }
+
+    #[expect(dead_code, reason = "the parent of a sub-agent waits on it")]
     pub async fn idle(&self) {
         while self.is_busy() {
             self.became_idle.notified().await;
@@ -189,7 +241,7 @@ impl Agent {
     /// Sends an event to the front end, if this is the agent that it shows.
     pub fn emit(&self, event: Event) {
         if self.parent.is_none() {
-            self.env.outbox.send(event);
+            self.env.outbox.send_from(&self.feed, event);
         }
     }
 
@@ -197,6 +249,7 @@ impl Agent {
     pub fn record(&self, entry: Entry) {
         self.session_mut().note(&entry);
         self.emit(Event::Entry(entry));
+        self.post_standing();
     }
 
     pub fn record_notice(&self, tone: Tone, text: impl Into<String>) {
@@ -218,12 +271,41 @@ impl Agent {
         }
     }
 
-    pub fn view(&self) -> SessionView {
-        self.session().view(&self.env.store).unwrap_or_else(|error| SessionView {
+    /// Makes this the session that the front end shows.
+    pub fn show(&self) {
+        let view = self.session().view(&self.env.store).unwrap_or_else(|error| SessionView {
             id: self.id(),
             tail: vec![Entry::Notice { tone: Tone::Error, text: format!("{error:#}") }],
             omitted: 0,
-        })
+        });
+        self.ended_unseen.set(false);
+        self.publish_status();
+        self.env.outbox.show(&self.feed, view);
+        self.env.questions.show(self.id());
+    }
+
+    pub fn standing(&self) -> Standing {
+        match () {
+            () if self.env.questions.has_pending(Some(&self.id())) => Standing::Waiting,
+            () if self.has_work() => Standing::Running,
+            () if self.ended_unseen.get() => Standing::Finished,
+            () => Standing::Open,
+        }
+    }
+
+    /// Says how the user's session stands: this one, or the one that started it.
+    pub fn post_standing(&self) {
+        self.with_root(|root| {
+            let (title, standing) = (root.session().info().title.clone(), root.standing());
+            root.env.board.post(OpenSession { id: root.id(), title, standing });
+        });
+    }
+
+    fn with_root<T>(&self, act: fn(&Self) -> T) -> T {
+        match self.parent.as_ref().and_then(Weak::upgrade) {
+            Some(parent) => parent.with_root(act),
+            None => act(self),
+        }
     }
 
     /// Says what the run is doing now.
@@ -235,10 +317,11 @@ impl Agent {
     }
 
     pub fn publish_status(&self) {
+        self.post_standing();
         let (model, running) = (self.model(), self.running.borrow());
         self.emit(Event::Status(Status {
             model: model.as_ref().map(|model| model.label()),
-            mode: self.env.settings.mode(),
+            mode: self.mode(),
             context_used: self.session().state.measured.map_or(0, |(tokens, _)| tokens),
             context_window: model.map_or(0, |model| model.context_window()),
             folder: self.env.paths.cwd.clone(),

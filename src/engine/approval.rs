@@ -46,12 +46,13 @@ impl Approvals {
         action: &dyn Action,
     ) -> Result<Permit, Refusal> {
         let (env, access) = (&self.agent.env, action.access());
-        let has_sandbox = matches!(access, Access::Command(_)) && env.shell.sandbox(env).is_some();
-        let ruling = env.settings.policy().judge(
+        let has_sandbox =
+            matches!(access, Access::Command(_)) && env.shell.sandbox(&self.agent).is_some();
+        let ruling = self.agent.policy().judge(
             &heading.tool,
             &heading.subject,
             &access,
-            env.settings.mode(),
+            self.agent.mode(),
             has_sandbox,
         );
         let request = match ruling.decision {
@@ -96,7 +97,7 @@ impl Approvals {
     }
 
     fn subject(&self, action: &dyn Action, access: &Access) -> Result<Subject, Refusal> {
-        let policy = self.agent.env.settings.policy();
+        let policy = self.agent.policy();
         match action.preview(&self.agent.workspace) {
             // The error may quote the file, which the model has no leave to read yet.
             Err(_) if access.places().iter().any(|place| policy.is_guarded_credential(place)) => {
@@ -141,18 +142,16 @@ impl Approvals {
             Subject::Text(_) => format!("Allow {}?", heading.tool),
         };
         self.agent.set_activity("Waiting for you");
-        let question = env.questions.ask(&title, None, Form::Approval { reason, subject, rules });
+        let question = self.agent.ask(&title, None, Form::Approval { reason, subject, rules });
         let answer = self.cancel.run_until_cancelled(question).await;
         self.agent.set_activity("Running");
         match answer {
             Some(Answer::Approval(Approval::Once)) => {}
-            Some(Answer::Approval(Approval::Session)) => {
-                env.settings.allow_for_session(&request.rules)
-            }
+            Some(Answer::Approval(Approval::Session)) => self.agent.grants.allow(&request.rules),
             Some(Answer::Approval(Approval::Always)) => {
                 if let Err(error) = env.settings.allow_always(&request.rules) {
                     env.outbox.error(&error);
-                    env.settings.allow_for_session(&request.rules);
+                    self.agent.grants.allow(&request.rules);
                 }
             }
             Some(Answer::Approval(Approval::Deny { feedback })) => {

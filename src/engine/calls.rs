@@ -225,13 +225,13 @@ impl Calls {
         let (agent, env, id) = (self.agent.clone(), &self.agent.env, call.id.clone());
         let launcher = match access {
             Access::Command(command) => {
-                env.shell.launcher(env, permit.sandboxed.then(|| command.workdir.real()))?
+                env.shell.launcher(&agent, permit.sandboxed.then(|| command.workdir.real()))?
             }
             _ => tools::Launcher::default(),
         };
         Ok(tools::Context {
             workspace: agent.workspace.clone(),
-            policy: env.settings.policy(),
+            policy: agent.policy(),
             launcher,
             output_limit: self.output_limit(),
             cancel: self.cancel.clone(),

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    outbox::Outbox, plugins::Plugins, questions::Questions, settings::Settings, shell::Shell,
+    board::Board, outbox::Outbox, plugins::Plugins, questions::Questions, settings::Settings,
+    shell::Shell,
 };
 use crate::{
     config::{Paths, Rule},
@@ -61,6 +62,7 @@ pub(super) struct Env {
     pub settings: Settings,
     pub store: Store,
     pub outbox: Outbox,
+    pub board: Board,
     pub questions: Questions,
     pub shell: Shell,
     pub plugins: Plugins,
@@ -75,6 +77,7 @@ impl Env {
             settings: Settings::load(&paths, &options)?,
             store: Store::open(&paths)?,
             questions: Questions::new(outbox.clone(), options.socket.is_some()),
+            board: Board::new(outbox.clone()),
             shell: Shell::default(),
             plugins: Plugins::default(),
             ready: CancellationToken::new(),

@@ -37,7 +37,7 @@ pub(super) fn start_if_new(agent: &Agent) {
 
 /// Begins a context, with instructions as they are now.
 pub(super) fn start(agent: &Agent) {
-    let topics = standing_topics(&agent.env);
+    let topics = standing_topics(agent);
     let texts = topics.iter().map(|topic| topic.text.as_str());
     let instructions = [include_str!("system_prompt.md").trim_end()]
         .into_iter()
@@ -52,7 +52,7 @@ pub(super) fn start(agent: &Agent) {
 /// An aside for each topic that is new or has changed, the guides above `visited` among them.
 pub(super) fn news(agent: &Agent, visited: Vec<PathBuf>, is_new_prompt: bool) -> Vec<String> {
     let env = &agent.env;
-    let mut topics = if is_new_prompt { standing_topics(env) } else { vec![mode(env)] };
+    let mut topics = if is_new_prompt { standing_topics(agent) } else { vec![mode(agent)] };
     for path in &visited {
         let mut folders: Vec<_> = path
             .ancestors()
@@ -74,8 +74,8 @@ pub(super) fn news(agent: &Agent, visited: Vec<PathBuf>, is_new_prompt: bool) ->
     asides
 }
 
-fn standing_topics(env: &Env) -> Vec<Topic> {
-    let paths = &env.paths;
+fn standing_topics(agent: &Agent) -> Vec<Topic> {
+    let (env, paths) = (&agent.env, &agent.env.paths);
     let root = if paths.project.join(".git").exists() {
         format!(", in the git repository {}", paths.project.display())
     } else {
@@ -93,15 +93,15 @@ fn standing_topics(env: &Env) -> Vec<Topic> {
         .collect();
     folders.reverse();
     let skills = skills::summary(env).map(|text| Topic { name: "skills".into(), text });
-    [place, mode(env)]
+    [place, mode(agent)]
         .into_iter()
         .chain(skills)
         .chain(folders.into_iter().filter_map(|folder| guide(env, folder)))
         .collect()
 }
 
-fn mode(env: &Env) -> Topic {
-    let mode = env.settings.mode();
+fn mode(agent: &Agent) -> Topic {
+    let mode = agent.mode();
     let meaning = match mode {
         PermissionMode::Plan => "you can only read. Investigate, then present a plan.",
         PermissionMode::Ask => "the user approves each edit and command as you call it.",

@@ -6,10 +6,12 @@
 mod agent;
 mod alta;
 mod approval;
+mod board;
 mod calls;
 mod commands;
 mod compaction;
 mod env;
+mod grants;
 mod inbox;
 mod instructions;
 mod mentions;
@@ -17,6 +19,7 @@ mod outbox;
 mod plugins;
 mod questions;
 mod request;
+mod roots;
 mod server;
 mod session;
 mod settings;
@@ -36,6 +39,7 @@ use self::{
     agent::Agent,
     env::Env,
     inbox::{Author, Prompt, Work},
+    roots::Roots,
     session::Session,
 };
 use crate::{
@@ -56,10 +60,10 @@ pub enum StartError {
     Other(#[from] anyhow::Error),
 }
 
-/// One project's engine, with the session that the front end shows.
+/// One project's engine, with the sessions that the user has open.
 pub struct Engine {
     env: Rc<Env>,
-    agent: RefCell<Rc<Agent>>,
+    roots: RefCell<Roots>,
 }
 
 /// Runs `future` on the kind of runtime that an engine needs.
@@ -85,7 +89,8 @@ impl Engine {
             Some(info) => Session::open(&env, info)?,
             None => Session::create(&env, None)?,
         };
-        let engine = Rc::new(Self { agent: RefCell::new(Agent::new(&env, session, None)), env });
+        let roots = RefCell::new(Roots::new(Agent::new(&env, session, None)));
+        let engine = Rc::new(Self { roots, env });
         engine.attach(link);
         if none_to_continue {
             engine.env.outbox.notice(
@@ -99,9 +104,8 @@ impl Engine {
 
     /// Shows the session to a new front end, in place of any other.
     pub fn attach(&self, link: Rc<Link>) {
-        let agent = self.agent();
-        agent.publish_status();
-        self.env.outbox.attach(link, agent.view());
+        self.env.outbox.attach(link);
+        self.agent().show();
         self.env.outbox.send(Event::PromptHistory(session::recent_prompts(&self.env)));
     }
 
@@ -129,7 +133,7 @@ impl Engine {
             Request::Interrupt => agent.interrupt(),
             Request::Answer { id, answer } => env.questions.answer(id, answer),
             Request::SetMode(mode) => {
-                env.settings.set_mode(mode);
+                agent.grants.set_mode(mode);
                 agent.publish_status();
             }
             Request::Plugin(request) => plugins::handle(self, request),
@@ -139,35 +143,48 @@ impl Engine {
 
     /// Waits until there is no work left.
     pub async fn idle(&self) {
-        self.agent().idle().await;
+        self.env.board.until(|| !self.has_work()).await;
     }
 
-    pub fn is_idle(&self) -> bool {
-        !self.agent().is_busy()
+    pub fn has_work(&self) -> bool {
+        self.agents().iter().any(|agent| agent.has_work())
     }
 
     /// Stops all work, and saves what it has done.
     pub async fn shut_down(&self) {
-        let agent = self.agent();
-        agent.interrupt();
-        let _ = tokio::time::timeout(STOP_TIMEOUT, agent.idle()).await;
-        agent.save();
+        self.agents().iter().for_each(|agent| agent.stop_all());
+        let _ = tokio::time::timeout(STOP_TIMEOUT, self.idle()).await;
+        self.agents().iter().for_each(|agent| agent.save());
         self.env.plugins.shut_down().await;
     }
 
+    /// The agent of the session that the front end shows.
     fn agent(&self) -> Rc<Agent> {
-        self.agent.borrow().clone()
+        self.roots.borrow().shown()
     }
 
-    /// Makes `session` the one that the front end shows. The current one must be idle.
+    /// Those of all the user's open sessions, without their sub-agents.
+    fn agents(&self) -> Vec<Rc<Agent>> {
+        self.roots.borrow().all()
+    }
+
+    fn open_session(&self, id: &str) -> Option<Rc<Agent>> {
+        self.agents().into_iter().find(|agent| agent.id() == id)
+    }
+
+    /// Puts a session on screen. The one that was there goes on behind it, if it has work.
+    fn show(&self, agent: Rc<Agent>) {
+        self.roots.borrow_mut().bring_to_front(agent.clone());
+        agent.show();
+    }
+
+    /// Shows a session that was not open.
     fn switch_to(&self, session: Session) -> anyhow::Result<()> {
-        let (previous, agent) = (self.agent(), Agent::new(&self.env, session, None));
-        previous.save();
-        self.env.settings.forget_session_rules();
-        self.agent.replace(agent.clone());
-        self.env.outbox.send(Event::Session(agent.view()));
-        agent.adopt_model(
-            previous.model().and_then(|model| model.choice().parse::<ModelChoice>().ok()),
-        )
+        let model = self.agent().model();
+        let agent = self.roots.borrow_mut().agent_for(session);
+        let adopted =
+            agent.adopt_model(model.and_then(|model| model.choice().parse::<ModelChoice>().ok()));
+        self.show(agent);
+        adopted
     }
 }

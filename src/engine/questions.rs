@@ -1,8 +1,8 @@
-//! Asking the user, one question at a time.
+//! Asking the user. Any number of questions can wait; the front end has one at a time.
 
 use std::cell::{Cell, RefCell};
 
-use tokio::sync::{Mutex, oneshot};
+use tokio::sync::oneshot;
 
 use super::outbox::Outbox;
 use crate::protocol::{Answer, Event, Form, Item, Question, QuestionId};
@@ -10,18 +10,37 @@ use crate::protocol::{Answer, Event, Form, Item, Question, QuestionId};
 pub(super) struct Questions {
     outbox: Outbox,
     interactive: bool,
-    turn: Mutex<()>,
     count: Cell<u64>,
-    open: RefCell<Option<(QuestionId, oneshot::Sender<Answer>)>>,
+    /// Oldest first.
+    pending: RefCell<Vec<Pending>>,
+    shown_session: RefCell<String>,
+    on_screen: Cell<Option<QuestionId>>,
 }
 
-/// Withdraws its question when the asker stops waiting.
-struct Open<'a>(&'a Questions, QuestionId);
+struct Pending {
+    question: Question,
+    /// It is put only while this session is shown.
+    session: Option<String>,
+    answer: oneshot::Sender<Answer>,
+}
 
-impl Drop for Open<'_> {
+/// A question that has been put. Dropping it withdraws the question.
+pub(super) struct Asked<'a> {
+    questions: &'a Questions,
+    id: QuestionId,
+    answer: oneshot::Receiver<Answer>,
+}
+
+impl Asked<'_> {
+    pub async fn answer(mut self) -> Answer {
+        (&mut self.answer).await.unwrap_or(Answer::Cancelled)
+    }
+}
+
+impl Drop for Asked<'_> {
     fn drop(&mut self) {
-        self.0.open.take();
-        self.0.outbox.send(Event::QuestionClosed { id: self.1 });
+        self.questions.pending.borrow_mut().retain(|it| it.question.id != self.id);
+        self.questions.publish();
     }
 }
 
@@ -30,9 +49,10 @@ impl Questions {
         Self {
             outbox,
             interactive,
-            turn: Mutex::new(()),
             count: Cell::new(0),
-            open: RefCell::new(None),
+            pending: RefCell::default(),
+            shown_session: RefCell::default(),
+            on_screen: Cell::new(None),
         }
     }
 
@@ -41,28 +61,57 @@ impl Questions {
         self.interactive
     }
 
+    /// Asks over whichever session is shown; a run asks through its agent instead.
     /// `plugin` is the plugin that asks, if one does.
     pub async fn ask(&self, title: &str, plugin: Option<&str>, form: Form) -> Answer {
-        if !self.interactive {
-            return Answer::Cancelled;
+        self.put(None, title, plugin, form).answer().await
+    }
+
+    pub fn put(
+        &self,
+        session: Option<String>,
+        title: &str,
+        plugin: Option<&str>,
+        form: Form,
+    ) -> Asked<'_> {
+        let id = QuestionId(self.count.replace(self.count.get() + 1));
+        let (sender, answer) = oneshot::channel();
+        if self.interactive {
+            let question =
+                Question { id, title: title.into(), plugin: plugin.map(Into::into), form };
+            self.pending.borrow_mut().push(Pending { question, session, answer: sender });
+            self.publish();
         }
-        let _turn = self.turn.lock().await;
-        let (id, (sender, answer)) =
-            (QuestionId(self.count.replace(self.count.get() + 1)), oneshot::channel());
-        self.open.replace(Some((id, sender)));
-        let _open = Open(self, id);
-        self.outbox.send(Event::Question(Question {
-            id,
-            title: title.into(),
-            plugin: plugin.map(Into::into),
-            form,
-        }));
-        answer.await.unwrap_or(Answer::Cancelled)
+        Asked { questions: self, id, answer }
     }
 
     pub fn answer(&self, id: QuestionId, answer: Answer) {
-        if let Some((_, sender)) = self.open.borrow_mut().take_if(|(open, _)| *open == id) {
-            let _ = sender.send(answer);
+        for pending in self.pending.borrow_mut().extract_if(.., |it| it.question.id == id) {
+            let _ = pending.answer.send(answer.clone());
+        }
+    }
+
+    /// Whether a question of this session waits, or with `None`, one of no session.
+    pub fn has_pending(&self, session: Option<&str>) -> bool {
+        self.pending.borrow().iter().any(|it| it.session.as_deref() == session)
+    }
+
+    /// The front end has been shown this session afresh, and so has no question.
+    pub fn show(&self, session: String) {
+        self.shown_session.replace(session);
+        self.on_screen.take();
+        self.publish();
+    }
+
+    fn publish(&self) {
+        let (pending, shown) = (self.pending.borrow(), self.shown_session.borrow());
+        let due = pending.iter().find(|it| it.session.as_ref().is_none_or(|own| *own == *shown));
+        let due = due.map(|it| &it.question);
+        let before = self.on_screen.replace(due.map(|it| it.id));
+        if before != self.on_screen.get() {
+            let closed = before.map(|id| Event::QuestionClosed { id });
+            let opened = due.cloned().map(Event::Question);
+            closed.into_iter().chain(opened).for_each(|event| self.outbox.send(event));
         }
     }
 

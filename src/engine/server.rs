@@ -87,7 +87,7 @@ impl Server {
             let attached = self.front_end.borrow().as_ref().is_some_and(|link| !link.is_closed());
             match self.engine.get() {
                 _ if attached => self.detached.notified().await,
-                Some(engine) if !engine.is_idle() => engine.idle().await,
+                Some(engine) if engine.has_work() => engine.idle().await,
                 _ => return,
             }
         }

@@ -26,10 +26,8 @@ pub(super) struct Settings {
     policy: RefCell<Rc<Policy>>,
     /// Whether the project's files are in use.
     trusted: Cell<bool>,
-    /// The user's choice, which outranks the config.
-    mode: Cell<Option<PermissionMode>>,
+    launch_mode: Option<PermissionMode>,
     launch_rules: Vec<Rule>,
-    session_rules: RefCell<Vec<Rule>>,
 }
 
 impl Settings {
@@ -42,9 +40,8 @@ impl Settings {
             policy: RefCell::new(Rc::new(Policy::new(paths, &config, &options.allow))),
             config: RefCell::new(Rc::new(config)),
             trusted: Cell::new(trusted),
-            mode: Cell::new(options.mode),
+            launch_mode: options.mode,
             launch_rules: options.allow.clone(),
-            session_rules: RefCell::default(),
         })
     }
 
@@ -52,16 +49,18 @@ impl Settings {
         self.config.borrow().clone()
     }
 
+    /// Without the rules that a session has been granted. An agent's own policy has those too.
     pub fn policy(&self) -> Rc<Policy> {
         self.policy.borrow().clone()
     }
 
-    pub fn mode(&self) -> PermissionMode {
-        self.mode.get().or(self.config.borrow().permissions.mode).unwrap_or_default()
+    pub fn policy_allowing(&self, rules: &[Rule]) -> Policy {
+        Policy::new(&self.paths, &self.config.borrow(), &[&self.launch_rules, rules].concat())
     }
 
-    pub fn set_mode(&self, mode: PermissionMode) {
-        self.mode.set(Some(mode));
+    /// The mode of a session in which the user has chosen none.
+    pub fn default_mode(&self) -> PermissionMode {
+        self.launch_mode.or(self.config.borrow().permissions.mode).unwrap_or_default()
     }
 
     pub fn project_is_trusted(&self) -> bool {
@@ -108,7 +107,7 @@ impl Settings {
             );
         }
         self.config.replace(Rc::new(Config::load(&self.paths, self.trusted.get())?));
-        self.rebuild_policy();
+        self.policy.replace(Rc::new(self.policy_allowing(&[])));
         Ok(())
     }
 
@@ -121,20 +120,6 @@ impl Settings {
         self.reload()
     }
 
-    pub fn session_rules(&self) -> Vec<Rule> {
-        self.session_rules.borrow().clone()
-    }
-
-    pub fn allow_for_session(&self, rules: &[Rule]) {
-        self.session_rules.borrow_mut().extend_from_slice(rules);
-        self.rebuild_policy();
-    }
-
-    pub fn forget_session_rules(&self) {
-        self.session_rules.take();
-        self.rebuild_policy();
-    }
-
     /// The rules that "always" has saved for this project.
     pub fn saved_rules(&self) -> anyhow::Result<Vec<Rule>> {
         let mut own = Config::load_file(&self.paths, &self.paths.user_config())?;
@@ -145,10 +130,8 @@ impl Settings {
         self.edit_saved_rules(|saved| saved.extend(rules.iter().map(ToString::to_string)))
     }
 
-    /// Takes back a rule that was given for the session or for always.
+    /// Takes back a rule that was given for always.
     pub fn revoke(&self, rule: &Rule) -> anyhow::Result<()> {
-        self.session_rules.borrow_mut().retain(|granted| granted != rule);
-        self.rebuild_policy();
         if !self.saved_rules()?.contains(rule) {
             return Ok(());
         }
@@ -169,10 +152,5 @@ impl Settings {
             );
             Ok(())
         })
-    }
-
-    fn rebuild_policy(&self) {
-        let granted = [&self.launch_rules[..], &self.session_rules.borrow()].concat();
-        self.policy.replace(Rc::new(Policy::new(&self.paths, &self.config.borrow(), &granted)));
     }
 }

@@ -5,7 +5,7 @@ use std::{
     path::Path,
 };
 
-use super::env::Env;
+use super::agent::Agent;
 use crate::{policy::Sandbox, protocol::PermissionMode, providers::Catalog, tools::Launcher};
 
 #[derive(Default)]
@@ -21,8 +21,9 @@ impl Shell {
     }
 
     /// The sandbox, if the mode calls for one and there is one.
-    pub fn sandbox(&self, env: &Env) -> Option<&Sandbox> {
-        let wanted = matches!(env.settings.mode(), PermissionMode::Default | PermissionMode::Plan);
+    pub fn sandbox(&self, agent: &Agent) -> Option<&Sandbox> {
+        let env = &agent.env;
+        let wanted = matches!(agent.mode(), PermissionMode::Default | PermissionMode::Plan);
         if !wanted || env.settings.config().sandbox.enabled == Some(false) {
             return None;
         }
@@ -38,16 +39,17 @@ impl Shell {
     }
 
     /// `confined_in` is the folder of a command that must run in the sandbox.
-    pub fn launcher(&self, env: &Env, confined_in: Option<&Path>) -> anyhow::Result<Launcher> {
+    pub fn launcher(&self, agent: &Agent, confined_in: Option<&Path>) -> anyhow::Result<Launcher> {
+        let env = &agent.env;
         let config = env.settings.config();
         let catalog = Catalog::new(&config, &env.paths);
         let wrapper = match (confined_in, self.sandbox.get()) {
             (None, _) => Vec::new(),
             (Some(workdir), Some(Ok(sandbox))) => sandbox.wrapper(
-                &env.settings.policy(),
+                &agent.policy(),
                 &config.sandbox,
                 workdir,
-                env.settings.mode() != PermissionMode::Plan,
+                agent.mode() != PermissionMode::Plan,
             ),
             (Some(_), _) => anyhow::bail!("there is no sandbox to run it in"),
         };

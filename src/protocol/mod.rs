@@ -7,6 +7,7 @@ mod codec;
 mod plugins;
 mod printable;
 mod question;
+mod sessions;
 mod status;
 mod timeline;
 
@@ -18,6 +19,7 @@ pub use codec::{decode, encode};
 pub use plugins::*;
 pub use printable::printable;
 pub use question::*;
+pub use sessions::*;
 pub use status::*;
 pub use timeline::*;
 
@@ -102,6 +104,8 @@ pub enum Event {
     },
     RunEnded(RunOutcome),
     Status(Status),
+    /// Every session that this engine has open, the shown one too.
+    OpenSessions(Vec<OpenSession>),
     /// The engine's slash commands, the plugins' among them.
     Commands(Vec<CommandInfo>),
     /// Prompts that wait for the next step or the end of the run.

@@ -7,17 +7,16 @@ use super::{
     commands::{self, Local},
     dialog::Outcome,
     keys::{self, Action, Key},
-    plugins::{PluginsView, Reaction},
+    plugins::PluginsView,
     prompt,
     screen::{self, Screen},
     signals::Waker,
     terminal::{Frame, Input},
     text::{self, Panel, Row},
     theme,
+    view::{Flow, View},
 };
-use crate::protocol::{
-    Entry, Event, PluginEvent, PluginRequest, Request, Size, SourceLocation, Tone,
-};
+use crate::protocol::{Entry, Event, PluginEvent, Request, Size, SourceLocation, Tone};
 
 pub enum Effect {
     Send(Request),
@@ -32,7 +31,7 @@ pub enum Effect {
 pub struct App {
     screen: Screen,
     /// Covers the screen, except while a question is open.
-    view: Option<PluginsView>,
+    view: Option<Box<dyn View>>,
     session: Option<Session>,
     /// Whether the last key was a Ctrl+C that had nothing to clear or stop.
     about_to_exit: bool,
@@ -65,10 +64,9 @@ impl App {
             (Event::Plugin(PluginEvent::Open(location)), _) => {
                 self.effects.push(Effect::Open(location))
             }
-            (Event::Plugin(PluginEvent::Overview(overview)), Some(view)) => view.update(overview),
             (event, view) => {
                 if let Some(view) = view {
-                    view.observe(&event);
+                    view.event(&event, &mut self.effects);
                 }
                 self.screen.apply(event);
             }
@@ -92,12 +90,11 @@ impl App {
                     self.send(Request::Answer { id, answer });
                 }
             },
-            (_, None, Some(view)) => match view.input(&input) {
-                Reaction::None => {}
-                Reaction::Send(request) => self.send(Request::Plugin(request)),
-                Reaction::Open(location) => self.effects.push(Effect::Open(location)),
-                Reaction::Close => self.show_plugins(false),
-            },
+            (_, None, Some(view)) => {
+                if view.input(&input, &mut self.effects) == Flow::Close {
+                    self.close_view();
+                }
+            }
             _ if self.screen.prompt.pick(action) => {}
             _ => match input {
                 Input::Key(key) => self.prompt_key(key, action, about_to_exit),
@@ -119,7 +116,7 @@ impl App {
                 let help = self.screen.prompt.commands().help(self.screen.timeline.width());
                 self.screen.timeline.add_rows(help);
             }
-            Some(Local::Plugins) => self.show_plugins(true),
+            Some(Local::Plugins) => self.open_view(PluginsView::default()),
             Some(Local::Restart) => self.leave(Exit::Restart { session: self.resumable() }),
             Some(Local::Exit) => self.leave(Exit::Quit),
         }
@@ -140,7 +137,9 @@ impl App {
 
     pub fn frame(&mut self, size: Size) -> Frame {
         match &mut self.view {
-            Some(view) if self.screen.question.is_none() => Frame::Full(view.panel(size)),
+            Some(view) if self.screen.question.is_none() => {
+                Frame::Full(view.panel(size, &mut self.effects))
+            }
             _ => {
                 self.screen.frame(size, self.about_to_exit.then_some("Press Ctrl+C again to exit"))
             }
@@ -225,9 +224,16 @@ impl App {
             .map(|session| session.id.clone())
     }
 
-    fn show_plugins(&mut self, shown: bool) {
-        self.view = shown.then(PluginsView::default);
-        self.send(Request::Plugin(PluginRequest::Observe(shown)));
+    fn open_view(&mut self, mut view: impl View + 'static) {
+        self.close_view();
+        view.opened(&mut self.effects);
+        self.view = Some(Box::new(view));
+    }
+
+    fn close_view(&mut self) {
+        if let Some(mut view) = self.view.take() {
+            view.closed(&mut self.effects);
+        }
     }
 
     fn send(&mut self, request: Request) {

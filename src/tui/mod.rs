@@ -20,6 +20,7 @@ mod terminal;
 mod text;
 mod theme;
 mod timeline;
+mod view;
 
 use std::os::unix::net::UnixStream;
 

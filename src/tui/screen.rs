@@ -75,6 +75,7 @@ impl Screen {
             Event::Plugin(PluginEvent::Building(build)) => self.status.set_build(build),
             Event::Plugin(PluginEvent::Overview(_) | PluginEvent::Open(_))
             | Event::Asking
+            | Event::OpenSessions(_)
             | Event::MovedTo { .. }
             | Event::Fatal { .. } => {}
         }

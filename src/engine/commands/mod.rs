@@ -164,6 +164,6 @@ fn warn_of_config(engine: &Engine) {
 }
 
 fn ensure_idle(engine: &Engine) -> anyhow::Result<()> {
-    ensure!(engine.is_idle(), "The agent is at work. Wait for it, or stop it with Esc.");
+    ensure!(!engine.agent().is_busy(), "The agent is at work. Wait for it, or stop it with Esc.");
     Ok(())
 }

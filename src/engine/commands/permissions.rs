@@ -5,9 +5,9 @@ use std::rc::Rc;
 use crate::{config::Rule, engine::Engine, protocol::Tone};
 
 pub(super) async fn review(engine: &Rc<Engine>, _args: &str) -> anyhow::Result<()> {
-    let (env, settings) = (&engine.env, &engine.env.settings);
+    let (env, settings, agent) = (&engine.env, &engine.env.settings, engine.agent());
     let (saved, session, config) =
-        (settings.saved_rules()?, settings.session_rules(), settings.config());
+        (settings.saved_rules()?, agent.grants.rules(), settings.config());
     let configured: Vec<_> = config
         .permissions
         .allow
@@ -16,7 +16,7 @@ pub(super) async fn review(engine: &Rc<Engine>, _args: &str) -> anyhow::Result<(
         .filter(|rule| !saved.contains(rule))
         .cloned()
         .collect();
-    let mut text = format!("The mode is {}; Shift+Tab changes it.", settings.mode());
+    let mut text = format!("The mode is {}; Shift+Tab changes it.", agent.mode());
     for (label, rules) in
         [("Denied", &config.permissions.deny), ("Allowed by the config", &configured)]
     {
@@ -32,6 +32,7 @@ pub(super) async fn review(engine: &Rc<Engine>, _args: &str) -> anyhow::Result<(
     if !given.is_empty()
         && let Some(rule) = env.questions.select("Revoke a rule that you gave", given, 0).await
     {
+        agent.grants.revoke(&rule);
         settings.revoke(&rule)?;
         env.outbox.notice(Tone::Success, format!("Revoked {rule}."));
     }

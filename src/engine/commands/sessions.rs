@@ -18,12 +18,10 @@ use crate::{
 const LISTED: u32 = 2000;
 
 pub(super) async fn new(engine: &Rc<Engine>, _args: &str) -> anyhow::Result<()> {
-    ensure_idle(engine)?;
     engine.switch_to(Session::create(&engine.env, None)?)
 }
 
 pub(super) async fn resume(engine: &Rc<Engine>, args: &str) -> anyhow::Result<()> {
-    ensure_idle(engine)?;
     let env = &engine.env;
     let Some(info) =
         (if args.is_empty() { pick(engine).await? } else { Some(env.store.find(args)?) })
@@ -31,7 +29,10 @@ pub(super) async fn resume(engine: &Rc<Engine>, args: &str) -> anyhow::Result<()
         return Ok(());
     };
     ensure!(info.id != engine.agent().id(), "That is this session.");
-    ensure_idle(engine)?;
+    if let Some(agent) = engine.open_session(&info.id) {
+        engine.show(agent);
+        return Ok(());
+    }
     let holder = match Session::open(env, info.clone()) {
         Err(StartError::InUse { holder, .. }) => holder,
         session => return engine.switch_to(session?),

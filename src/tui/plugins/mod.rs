@@ -11,19 +11,21 @@ use self::{
     flow::{Next, Step},
 };
 use super::{
+    app::Effect,
     dialog::{Dialog, Outcome},
     keys::{self, Action, Binding, Key},
     menu,
     screen::text_width,
     status_line,
     terminal::Input,
-    text::{self, Margin, Panel, Row},
+    text::{self, Panel, Row},
     theme,
     timeline::notice_rows,
+    view::{self, Flow, View},
 };
 use crate::protocol::{
     BuildProgress, Entry, Event, PluginEvent, PluginOverview, PluginReport, PluginRequest,
-    PluginState, Size, SourceLocation, Tone,
+    PluginState, Request, Size, SourceLocation, Tone,
 };
 
 #[derive(Clone, Copy)]
@@ -62,7 +64,7 @@ const KEYS: &[Binding<Command>] = &[
     Binding(Command::Close, &[Key::plain(KeyCode::Escape), Key::letter('q')], "close"),
 ];
 
-pub enum Reaction {
+enum Reaction {
     None,
     Send(PluginRequest),
     Open(SourceLocation),
@@ -84,8 +86,58 @@ pub struct PluginsView {
     build: Option<BuildProgress>,
 }
 
+impl View for PluginsView {
+    fn opened(&mut self, effects: &mut Vec<Effect>) {
+        effects.push(send(PluginRequest::Observe(true)));
+    }
+
+    /// It repeats what the covered screen would have shown of the user's requests.
+    fn event(&mut self, event: &Event, _effects: &mut Vec<Effect>) {
+        match event {
+            Event::Plugin(PluginEvent::Overview(overview)) => self.update(overview.clone()),
+            Event::Entry(Entry::Notice { tone, text }) => self.notice = Some((*tone, text.clone())),
+            Event::Plugin(PluginEvent::Building(build)) => self.build.clone_from(build),
+            _ => {}
+        }
+    }
+
+    fn input(&mut self, input: &Input, effects: &mut Vec<Effect>) -> Flow {
+        match self.react(input) {
+            Reaction::None => {}
+            Reaction::Send(request) => effects.push(send(request)),
+            Reaction::Open(location) => effects.push(Effect::Open(location)),
+            Reaction::Close => return Flow::Close,
+        }
+        Flow::Stay
+    }
+
+    fn panel(&mut self, size: Size, _effects: &mut Vec<Effect>) -> Panel {
+        let (width, height) = (text_width(size), usize::from(size.rows));
+        let footer = match &mut self.question {
+            Some((_, dialog)) => dialog.panel(width, height).0,
+            None => text::last(self.footer(width), height / 2).into(),
+        };
+        let room = height.saturating_sub(footer.rows.len());
+        let mut rows = self.header(width);
+        rows.extend(self.list(width, (room / 3).max(1)));
+        rows.extend(self.details(width, room.saturating_sub(rows.len() + 1)));
+        rows.resize(room, Row::default());
+        let mut panel = Panel::from(rows);
+        panel.stack(footer);
+        panel
+    }
+
+    fn closed(&mut self, effects: &mut Vec<Effect>) {
+        effects.push(send(PluginRequest::Observe(false)));
+    }
+}
+
+fn send(request: PluginRequest) -> Effect {
+    Effect::Send(Request::Plugin(request))
+}
+
 impl PluginsView {
-    pub fn update(&mut self, overview: PluginOverview) {
+    fn update(&mut self, overview: PluginOverview) {
         let plugins = &overview.plugins;
         let created = plugins.iter().position(|it| Some(&it.id) == self.awaited.as_ref());
         let same = |old: &PluginReport| {
@@ -96,16 +148,7 @@ impl PluginsView {
         self.overview = Some(overview);
     }
 
-    /// Repeats what the covered screen would have shown of the user's requests.
-    pub fn observe(&mut self, event: &Event) {
-        match event {
-            Event::Entry(Entry::Notice { tone, text }) => self.notice = Some((*tone, text.clone())),
-            Event::Plugin(PluginEvent::Building(build)) => self.build.clone_from(build),
-            _ => {}
-        }
-    }
-
-    pub fn input(&mut self, input: &Input) -> Reaction {
+    fn react(&mut self, input: &Input) -> Reaction {
         if let Some((step, mut dialog)) = self.question.take() {
             match dialog.input(input) {
                 Outcome::Answered(answer) => return self.proceed(step.after(answer)),
@@ -123,22 +166,6 @@ impl PluginsView {
             _ => {}
         }
         Reaction::None
-    }
-
-    pub fn panel(&mut self, size: Size) -> Panel {
-        let (width, height) = (text_width(size), usize::from(size.rows));
-        let footer = match &mut self.question {
-            Some((_, dialog)) => dialog.panel(width, height).0,
-            None => text::last(self.footer(width), height / 2).into(),
-        };
-        let room = height.saturating_sub(footer.rows.len());
-        let mut rows = self.header(width);
-        rows.extend(self.list(width, (room / 3).max(1)));
-        rows.extend(self.details(width, room.saturating_sub(rows.len() + 1)));
-        rows.resize(room, Row::default());
-        let mut panel = Panel::from(rows);
-        panel.stack(footer);
-        panel
     }
 
     fn plugins(&self) -> &[PluginReport] {
@@ -270,12 +297,7 @@ impl PluginsView {
             .as_ref()
             .map(|(tone, it)| notice_rows(*tone, it, width))
             .unwrap_or_default();
-        let mut hints = text::Wrapper::new(Margin::default(), width);
-        for Binding(_, keys, about) in KEYS.iter().filter(|binding| !binding.2.is_empty()) {
-            hints.push(&keys[0].to_string(), theme::ACCENT, &mut rows);
-            hints.push(&format!(" {about}  "), theme::QUIET, &mut rows);
-        }
-        hints.finish(&mut rows);
+        rows.extend(view::key_hints(KEYS, width));
         rows
     }
 }
