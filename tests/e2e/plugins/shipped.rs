@@ -1,8 +1,14 @@
 //! What the binary carries for plugins agrees with what is in this repository.
 
-use std::{collections::BTreeSet, fs, path::Path};
+use std::{collections::BTreeSet, fs, path::Path, process::Command};
 
-use crate::support::{World, assert_has};
+use bstr::ByteSlice;
+
+use crate::support::{
+    Reply, World, assert_has,
+    plugins::{answering, install, version, world},
+    world::{BINARY, Ran},
+};
 
 fn names_in(folder: &str) -> BTreeSet<String> {
     let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(folder)).unwrap();
@@ -12,7 +18,7 @@ fn names_in(folder: &str) -> BTreeSet<String> {
 #[test]
 fn every_file_of_the_api_ships() {
     let shipped = alta_plugin_api::source::FILES.iter().map(|(name, _)| *name).chain(["source.rs"]);
-    assert_eq!(shipped.map(String::from).collect::<BTreeSet<_>>(), names_in("plugin-api/src"));
+    assert_eq!(shipped.map(String::from).collect::<BTreeSet<_>>(), files_in("plugin-api/src"));
 }
 
 #[test]
@@ -43,4 +49,48 @@ fn every_sample_is_a_template_with_all_its_files_and_is_in_the_docs() {
             &format!("(../plugins/{sample}/plugin.rs)"),
         );
     }
+}
+
+/// Every file at or below a folder of this repository, by its path from there.
+fn files_in(folder: &str) -> BTreeSet<String> {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join(folder);
+    let files = ignore::Walk::new(&root).flatten().filter(|entry| entry.path().is_file());
+    files.map(|file| file.path().strip_prefix(&root).unwrap().display().to_string()).collect()
+}
+
+#[test]
+fn the_packages_hold_every_file_that_the_binary_embeds() {
+    for (package, root, folders) in [
+        ("altatui", "", &["src", "templates", "plugins"][..]),
+        ("alta-plugin-api", "plugin-api/", &["src"]),
+    ] {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args(["package", "--list", "--offline", "--allow-dirty", "--package", package]);
+        let listed = Ran::from(cargo.output().unwrap()).succeeds().stdout;
+        for folder in folders {
+            for file in files_in(&format!("{root}{folder}")) {
+                assert_has(&listed, &format!("{folder}/{file}\n"));
+            }
+        }
+    }
+}
+
+#[test]
+fn another_version_of_the_binary_copied_alone_rebuilds_plugins_with_the_api_inside_it() {
+    let world = world();
+    install(
+        &world,
+        "one",
+        &answering("").replace("struct Nothing {}", "struct Nothing { _n: u8 }"),
+    );
+    assert_has(world.result(version()), "invalid arguments: missing field");
+
+    // The checkout has no API with these words, so the plugin can only have them from this file.
+    let upgraded = fs::read(BINARY).unwrap().replace("invalid arguments", "newer API's words");
+    let (staged, copy) = (world.write("staged", upgraded), world.home.join("altatui"));
+    // Another process makes the executable, so that no fork of this one holds it open.
+    Ran::from(world.program("install").args([&staged, &copy]).output().unwrap()).succeeds();
+    world.model.play([version(), Reply::text("Done.")]);
+    Ran::from(world.program(copy).args(["run", "go"]).output().unwrap()).succeeds();
+    assert_has(&world.model.results()[0], "newer API's words: missing field");
 }
