@@ -2,17 +2,22 @@
 
 use std::io::{self, IsTerminal};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
+use futures_util::future::LocalBoxFuture;
 
-use super::{Exit, load_config, say};
+use super::{Exit, load_config, say, warn};
 use crate::{
     config::Paths,
-    providers::{Credentials, Preset},
+    engine,
+    providers::{
+        Catalog,
+        auth::{Credential, Credentials, Prompter},
+    },
 };
 
 #[derive(clap::Subcommand)]
 pub(super) enum Verb {
-    /// Save a provider's API key, typed or piped in
+    /// Sign in to a provider: by OAuth where it has that, else with an API key, typed or piped in
     Login { provider: String },
     /// Forget what was saved for a provider
     Logout { provider: String },
@@ -25,32 +30,48 @@ impl Verb {
         let credentials = Credentials::new(paths);
         match self {
             Self::Login { provider } => {
-                let known = Preset::named(&provider).is_some()
-                    || load_config(paths)?.providers.contains_key(&provider);
-                ensure!(
-                    known,
-                    "there is no provider `{provider}`; add [providers.{provider}] to config.toml first"
-                );
-                let key = read_secret(&format!("API key for {provider}: "))?;
-                ensure!(!key.is_empty(), "no key was given, so nothing was saved");
-                credentials.save_key(&provider, &key)?;
-                say(&format!("Saved the key for {provider}."))?;
+                let config = load_config(paths)?;
+                engine::block_on(Catalog::new(&config, paths).sign_in(&provider, &Console))??;
+                say(&format!("Signed in to {provider}."))?;
             }
             Self::Logout { provider } => {
                 ensure!(credentials.forget(&provider)?, "nothing is saved for {provider}");
                 say(&format!("Forgot what was saved for {provider}."))?;
             }
-            Self::List => credentials.providers().iter().try_for_each(|provider| say(provider))?,
+            Self::List => {
+                for provider in credentials.providers() {
+                    let kind = match credentials.get(&provider) {
+                        Ok(Some(Credential::ApiKey { .. })) => "API key",
+                        Ok(Some(Credential::OAuth(_))) => "OAuth",
+                        _ => "unreadable; sign in again",
+                    };
+                    say(&format!("{provider}  {kind}"))?;
+                }
+            }
         }
         Ok(Exit::Done)
     }
 }
 
-fn read_secret(prompt: &str) -> anyhow::Result<String> {
-    let line = if io::stdin().is_terminal() {
-        rpassword::prompt_password(prompt)
-    } else {
-        io::stdin().lines().next().unwrap_or(Ok(String::new()))
-    };
-    Ok(line.context("cannot read the key")?.trim_start_matches('\u{feff}').trim().into())
+struct Console;
+
+impl Prompter for Console {
+    fn show(&self, text: &str) {
+        warn(text);
+    }
+
+    fn ask<'a>(&'a self, question: &'a str, secret: bool) -> LocalBoxFuture<'a, Option<String>> {
+        let line = if secret && io::stdin().is_terminal() {
+            rpassword::prompt_password(format!("{question}: "))
+        } else {
+            warn(&format!("{question}:"));
+            io::stdin().lines().next().unwrap_or(Ok(String::new()))
+        };
+        Box::pin(async { Some(line.ok()?.trim_start_matches('\u{feff}').trim().into()) })
+    }
+
+    /// Ctrl+C ends the program.
+    fn cancelled(&self) -> LocalBoxFuture<'_, ()> {
+        Box::pin(std::future::pending())
+    }
 }

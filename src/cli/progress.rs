@@ -86,7 +86,10 @@ impl Progress {
         match entry {
             Entry::Assistant { text } => self.answer.push_str(&text),
             Entry::Tool(card) => {
-                self.pass_over_answer();
+                // A job that is stopped with the run comes after the answer.
+                if card.outcome != ToolOutcome::Stopped {
+                    self.pass_over_answer();
+                }
                 self.tell_of_failure(&card);
             }
             Entry::Notice { tone: Tone::Error, text } => warn(&text),

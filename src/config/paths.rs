@@ -61,6 +61,10 @@ impl Paths {
         self.alta_home.join("auth")
     }
 
+    pub fn checkpoints(&self) -> PathBuf {
+        self.alta_home.join("checkpoints")
+    }
+
     pub fn logs(&self) -> PathBuf {
         self.alta_home.join("logs")
     }

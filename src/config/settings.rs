@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{ConfigError, Paths, Rule, layer};
@@ -42,6 +42,8 @@ pub struct ProviderConfig {
     pub api_url: Option<String>,
     pub api_key: Option<String>,
     pub api_key_env: Option<String>,
+    /// For a provider that takes a sign-in rather than a key.
+    pub oauth: Option<OAuthClient>,
     pub model: Option<String>,
     pub reasoning_effort: Option<String>,
     pub context_window: Option<u64>,
@@ -58,6 +60,20 @@ pub struct ProviderConfig {
     pub headers: BTreeMap<String, String>,
     /// Merged into every request's body.
     pub extra_body: Map<String, Value>,
+}
+
+/// `[providers.NAME.oauth]`. With a `device_url` the sign-in is by device code, else by a pasted one.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct OAuthClient {
+    pub client_id: String,
+    /// Some services give one even to a program that cannot keep it.
+    pub client_secret: Option<String>,
+    pub token_url: String,
+    pub device_url: Option<String>,
+    pub authorize_url: Option<String>,
+    pub redirect_url: Option<String>,
+    #[serde(default)]
+    pub scopes: Vec<String>,
 }
 
 /// In US dollars for a million tokens. Cached tokens cost as much as others unless stated.

@@ -12,13 +12,16 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     calls::Calls,
+    children::Children,
     compaction,
     env::Env,
     grants::Grants,
-    inbox::{Inbox, Prompt, Work},
+    inbox::{Author, Inbox, Prompt, Work},
+    jobs::Jobs,
     outbox::Feed,
     session::Session,
     turn::Turn,
+    undo::Undo,
 };
 use crate::{
     policy::Policy,
@@ -34,6 +37,9 @@ pub(super) struct Agent {
     pub env: Rc<Env>,
     pub workspace: Arc<Workspace>,
     pub grants: Rc<Grants>,
+    pub undo: Rc<Undo>,
+    pub jobs: Jobs,
+    pub children: Children,
     /// The agent that started this one. Only an agent without one is shown.
     parent: Option<Weak<Agent>>,
     session: RefCell<Session>,
@@ -68,6 +74,9 @@ impl Agent {
         Rc::new(Self {
             env: env.clone(),
             grants,
+            undo: parent.map(|parent| parent.undo.clone()).unwrap_or_default(),
+            jobs: Jobs::default(),
+            children: Children::default(),
             workspace: Arc::new(Workspace::new(env.paths.clone())),
             parent: parent.map(Rc::downgrade),
             session: RefCell::new(session),
@@ -146,6 +155,7 @@ impl Agent {
     pub fn submit(self: &Rc<Self>, work: Work) {
         if self.is_busy() {
             self.inbox.borrow_mut().push(work);
+            self.post_standing();
             return self.publish_waiting();
         }
         let (agent, mut next) = (self.clone(), Some((work, self.begin())));
@@ -155,6 +165,16 @@ impl Agent {
                 next = agent.finish(outcome);
             }
         });
+    }
+
+    /// Has the model learn this at its next step, which is at once if it is idle.
+    pub fn tell(self: &Rc<Self>, text: String) {
+        self.submit(Work::Prompt(Prompt { text, author: Author::Engine, steers: true }));
+    }
+
+    /// Takes back what [`Self::tell`] has yet to deliver.
+    pub fn withdraw(&self, text: &str) {
+        self.inbox.borrow_mut().take(|prompt| !prompt.is_typed() && prompt.text == text);
     }
 
     fn begin(&self) -> CancellationToken {
@@ -168,11 +188,19 @@ impl Agent {
     }
 
     async fn perform(self: &Rc<Self>, work: Work, cancel: CancellationToken) -> RunOutcome {
-        match work {
+        let outcome = match work {
             Work::Prompt(prompt) => Turn::run(self, prompt, cancel).await,
             Work::Shell(command) => Calls::new(self, cancel).run_for_user(command).await,
             Work::Compact(focus) => compaction::on_request(self, &focus, &cancel).await,
+        };
+        self.children.dismiss().await;
+        if !self.is_attended() {
+            self.jobs.stop_all().await;
         }
+        if self.parent.is_none() {
+            self.undo.close(self).await;
+        }
+        outcome
     }
 
     /// Ends one piece of work, and begins the next if there is one.
@@ -205,15 +233,15 @@ impl Agent {
 
     /// Whether anything of this session goes on. Call [`Self::post_standing`] when that changes.
     pub fn has_work(&self) -> bool {
-        self.is_busy()
+        self.is_busy() || !self.jobs.running().is_empty()
     }
 
     /// Ends all that [`Self::has_work`] counts. That may take a moment.
     pub fn stop_all(&self) {
+        self.jobs.cancel_all();
         self.interrupt();
     }
 
-    #[expect(dead_code, reason = "the parent of a sub-agent waits on it")]
     pub async fn idle(&self) {
         while self.is_busy() {
             self.became_idle.notified().await;
@@ -238,10 +266,11 @@ impl Agent {
         }
     }
 
-    /// Sends an event to the front end, if this is the agent that it shows.
+    /// Sends an event to the front end, or a sub-agent's to its parent.
     pub fn emit(&self, event: Event) {
-        if self.parent.is_none() {
-            self.env.outbox.send_from(&self.feed, event);
+        match self.parent() {
+            Some(parent) => parent.children.observe(&parent, &self.id(), event),
+            None => self.env.outbox.send_from(&self.feed, event),
         }
     }
 
@@ -301,8 +330,22 @@ impl Agent {
         });
     }
 
-    fn with_root<T>(&self, act: fn(&Self) -> T) -> T {
-        match self.parent.as_ref().and_then(Weak::upgrade) {
+    /// How many agents stand between this one and the user.
+    pub fn depth(&self) -> usize {
+        self.parent().map_or(0, |parent| parent.depth() + 1)
+    }
+
+    /// Whether a user can come back to it after its run.
+    pub fn is_attended(&self) -> bool {
+        self.parent.is_none() && self.env.questions.is_interactive()
+    }
+
+    fn parent(&self) -> Option<Rc<Self>> {
+        self.parent.as_ref()?.upgrade()
+    }
+
+    pub fn with_root<T>(&self, act: fn(&Self) -> T) -> T {
+        match self.parent() {
             Some(parent) => parent.with_root(act),
             None => act(self),
         }
@@ -325,6 +368,7 @@ impl Agent {
             context_used: self.session().state.measured.map_or(0, |(tokens, _)| tokens),
             context_window: model.map_or(0, |model| model.context_window()),
             folder: self.env.paths.cwd.clone(),
+            jobs: self.jobs.running().len(),
             activity: running.as_ref().map(|it| Activity {
                 label: it.label.clone(),
                 elapsed_ms: it.started.elapsed().as_millis() as u64,

@@ -60,7 +60,13 @@ impl Approvals {
                 return Err(Refusal::Forbidden(format!("Refused: {reason}.")));
             }
             Decision::Allow => None,
-            Decision::AllowIfUndoable(request) | Decision::Ask(request) => Some(request),
+            Decision::Ask(request) => Some(request),
+            Decision::AllowIfUndoable(request) => {
+                let covering = self.agent.undo.cover(&self.agent, &access);
+                let covered =
+                    self.cancel.run_until_cancelled(covering).await.ok_or(Refusal::Stopped)?;
+                covered.err().map(|reason| Request { reason, ..request })
+            }
         };
         if let Some(request) = &request {
             let covered = request
@@ -71,6 +77,11 @@ impl Approvals {
                 self.ask(heading, self.subject(action, &access)?, request).await?;
             }
             self.plugins.borrow_mut().extend(request.plugin.clone());
+        }
+        if !ruling.read_only {
+            self.cancel
+                .run_until_cancelled(self.agent.undo.cover_or_warn(&self.agent, &access))
+                .await;
         }
         Ok(Permit {
             sandboxed: ruling.sandboxed,
@@ -141,6 +152,8 @@ impl Approvals {
             Subject::Diffs(_) => format!("{} {}?", heading.verb, heading.subject),
             Subject::Text(_) => format!("Allow {}?", heading.tool),
         };
+        let title =
+            if self.agent.depth() > 0 { format!("A sub-agent asks: {title}") } else { title };
         self.agent.set_activity("Waiting for you");
         let question = self.agent.ask(&title, None, Form::Approval { reason, subject, rules });
         let answer = self.cancel.run_until_cancelled(question).await;

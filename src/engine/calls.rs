@@ -45,12 +45,21 @@ pub(super) struct Call {
 }
 
 /// A call that may run.
-struct Admitted {
+pub(super) struct Admitted {
     call: Call,
     heading: ToolHeading,
     action: Box<dyn Action>,
     permit: Permit,
 }
+
+impl Admitted {
+    pub fn subject(&self) -> &str {
+        &self.heading.subject
+    }
+}
+
+/// Takes a running call's output.
+type Progress = Rc<dyn Fn(String)>;
 
 /// A call that is over, whether it ran or not.
 struct Finished {
@@ -121,11 +130,27 @@ impl Calls {
         tool: &str,
         arguments: serde_json::Value,
     ) -> Result<Content, String> {
-        let call = ToolCall { id: new_id(), name: tool.into(), arguments: arguments.to_string() };
-        let finished = self.complete(self.admit(&call).await).await;
+        let finished = self.complete(self.admit(&own_call(tool, &arguments)).await).await;
         let outcome = finished.outcome;
         let content = self.show(finished);
         if outcome == ToolOutcome::Done { Ok(content) } else { Err(content.text) }
+    }
+
+    /// The first half of [`Self::run_one`], for a call that is to run in the background.
+    pub async fn admit_own(
+        &self,
+        tool: &str,
+        arguments: serde_json::Value,
+    ) -> anyhow::Result<Admitted> {
+        self.admit(&own_call(tool, &arguments))
+            .await
+            .map_err(|unrun| anyhow!(self.show(*unrun).text))
+    }
+
+    /// The second half. It gives the card, which it has not shown, and what the model is to read.
+    pub async fn run_unseen(&self, admitted: Admitted, progress: Progress) -> (ToolCard, String) {
+        let (card, content) = self.split(self.run_with(admitted, progress).await);
+        (card, content.text)
     }
 
     /// The user's own `!command`. Typing it was its approval; the model learns what it printed.
@@ -190,16 +215,26 @@ impl Calls {
         }
     }
 
-    async fn run(&self, Admitted { call, heading, action, permit }: Admitted) -> Finished {
-        let (agent, access) = (&self.agent, action.access());
+    async fn run(&self, admitted: Admitted) -> Finished {
         if self.cancel.is_cancelled() {
-            return *Finished::unrun(heading, Refusal::Stopped);
+            return *Finished::unrun(admitted.heading, Refusal::Stopped);
         }
-        agent.emit(Event::ToolStarted(heading.clone()));
+        let (agent, id) = (self.agent.clone(), admitted.call.id.clone());
+        agent.emit(Event::ToolStarted(admitted.heading.clone()));
+        self.run_with(
+            admitted,
+            Rc::new(move |text| agent.emit(Event::ToolOutput { id: id.clone(), text })),
+        )
+        .await
+    }
+
+    async fn run_with(&self, admitted: Admitted, progress: Progress) -> Finished {
+        let Admitted { call, heading, action, permit } = admitted;
+        let (agent, access) = (&self.agent, action.access());
         self.visited
             .borrow_mut()
             .extend(access.places().iter().map(|place| place.real().to_owned()));
-        let result = async { action.run(self.context(&call, &access, &permit)?).await }.await;
+        let result = async { action.run(self.context(&access, &permit, progress)?).await }.await;
         let mut output = result.unwrap_or_else(|error| Output::shown(format!("{error:#}"), true));
         let outcome = match output.failed {
             true if self.cancel.is_cancelled() => ToolOutcome::Stopped,
@@ -218,14 +253,14 @@ impl Calls {
 
     fn context(
         &self,
-        call: &Call,
         access: &Access,
         permit: &Permit,
+        progress: Progress,
     ) -> anyhow::Result<tools::Context> {
-        let (agent, env, id) = (self.agent.clone(), &self.agent.env, call.id.clone());
+        let (agent, env) = (&self.agent, &self.agent.env);
         let launcher = match access {
             Access::Command(command) => {
-                env.shell.launcher(&agent, permit.sandboxed.then(|| command.workdir.real()))?
+                env.shell.launcher(agent, permit.sandboxed.then(|| command.workdir.real()))?
             }
             _ => tools::Launcher::default(),
         };
@@ -235,7 +270,7 @@ impl Calls {
             launcher,
             output_limit: self.output_limit(),
             cancel: self.cancel.clone(),
-            progress: Rc::new(move |text| agent.emit(Event::ToolOutput { id: id.clone(), text })),
+            progress,
         })
     }
 
@@ -245,15 +280,20 @@ impl Calls {
     }
 
     /// Puts the call's card in the timeline, and gives what the model is to read.
-    fn show(&self, Finished { heading, outcome, output, .. }: Finished) -> Content {
+    fn show(&self, finished: Finished) -> Content {
+        let (card, content) = self.split(finished);
+        self.agent.record(Entry::Tool(card));
+        content
+    }
+
+    fn split(&self, Finished { heading, outcome, output, .. }: Finished) -> (ToolCard, Content) {
         let Output { mut content, summary, body, .. } = output;
-        self.agent.record(Entry::Tool(ToolCard { heading, outcome, summary, body }));
         // Built-in tools keep near the limit by themselves, and cut in better places.
         let hard_limit = self.output_limit() + 4096;
         if content.text.len() > hard_limit {
             content.text = tools::excerpt(&content.text, self.output_limit());
         }
-        content
+        (ToolCard { heading, outcome, summary, body }, content)
     }
 
     fn answer(&self, call: &ToolCall, finished: Finished) {
@@ -303,6 +343,10 @@ fn bare_heading(call: &ToolCall) -> ToolHeading {
         verb: call.name.clone(),
         subject: String::new(),
     }
+}
+
+fn own_call(tool: &str, arguments: &serde_json::Value) -> ToolCall {
+    ToolCall { id: new_id(), name: tool.into(), arguments: arguments.to_string() }
 }
 
 fn new_id() -> String {

@@ -24,8 +24,9 @@ pub(super) enum Author {
     User,
     /// The user, through a prompt file that makes this of the text.
     Template(String),
-    /// altatui itself, as with the result of a job, or the parent of a sub-agent.
-    #[expect(dead_code, reason = "jobs and sub-agents send these")]
+    /// The agent that started this one, with the text as it is sent.
+    Parent(String),
+    /// altatui itself, as with the result of a job. The timeline does not show it.
     Engine,
 }
 
@@ -67,7 +68,7 @@ impl Inbox {
             .filter_map(|work| if let Work::Prompt(prompt) = work { Some(prompt) } else { None })
     }
 
-    fn take(&mut self, wanted: impl Fn(&Prompt) -> bool) -> Vec<Prompt> {
+    pub fn take(&mut self, wanted: impl Fn(&Prompt) -> bool) -> Vec<Prompt> {
         let mut taken = Vec::new();
         for work in std::mem::take(&mut self.0) {
             match work {
@@ -81,6 +82,6 @@ impl Inbox {
 
 impl Prompt {
     pub fn is_typed(&self) -> bool {
-        !matches!(self.author, Author::Engine)
+        matches!(self.author, Author::User | Author::Template(_))
     }
 }

@@ -8,12 +8,14 @@ mod alta;
 mod approval;
 mod board;
 mod calls;
+mod children;
 mod commands;
 mod compaction;
 mod env;
 mod grants;
 mod inbox;
 mod instructions;
+mod jobs;
 mod mentions;
 mod outbox;
 mod plugins;
@@ -27,6 +29,7 @@ mod shell;
 mod skills;
 mod toolbox;
 mod turn;
+mod undo;
 
 use std::{cell::RefCell, rc::Rc, time::Duration};
 

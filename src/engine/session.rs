@@ -35,6 +35,8 @@ pub(super) struct State {
     pub measured: Option<(u64, usize)>,
     /// The user's latest prompt, which a compaction keeps word for word.
     pub request: String,
+    /// The session that this one was forked from, at first or second hand.
+    pub origin: Option<String>,
 }
 
 #[derive(Default)]
@@ -110,16 +112,21 @@ impl Session {
     /// A new session with the stored records of `original` that come before position `end`.
     pub fn fork(env: &Env, original: &SessionInfo, end: i64) -> Result<Self, StartError> {
         let info = SessionInfo { title: original.title.clone(), ..new_info(env, None) };
-        let model = env
-            .store
-            .state(&original.id)?
-            .and_then(|json| serde_json::from_str::<State>(&json).ok()?.model);
-        env.store.fork(&original.id, end, &info, &to_json(&State { model, ..State::default() }))?;
+        let stored = env.store.state(&original.id)?.unwrap_or_default();
+        let State { model, origin, .. } = serde_json::from_str(&stored).unwrap_or_default();
+        let state =
+            State { model, origin: origin.or(Some(original.id.clone())), ..State::default() };
+        env.store.fork(&original.id, end, &info, &to_json(&state))?;
         Self::open(env, info)
     }
 
     pub fn info(&self) -> &SessionInfo {
         &self.info
+    }
+
+    /// What its checkpoints are kept under. Forks work on the same files, and so share it.
+    pub fn history(&self) -> String {
+        self.state.origin.clone().unwrap_or_else(|| self.info.id.clone())
     }
 
     /// None until the context has been started.

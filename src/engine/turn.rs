@@ -123,7 +123,7 @@ impl<'a> Turn<'a> {
                 Finish::Length => {
                     Err(anyhow!("The answer was cut off at the model's output limit."))?
                 }
-                Finish::Complete if agent.has_steering() => {}
+                Finish::Complete if self.more_is_coming().await? => {}
                 Finish::Complete => {
                     if said_nothing {
                         agent.record_notice(
@@ -137,16 +137,30 @@ impl<'a> Turn<'a> {
         }
     }
 
+    /// A run lasts for as long as its sub-agents work, since it may have to act on their answers.
+    async fn more_is_coming(&self) -> Result<bool, Halt> {
+        let agent = self.agent;
+        let is_settled = || agent.has_steering() || agent.children.busy() == 0;
+        if !is_settled() {
+            agent.set_activity("Waiting for sub-agents");
+            unless_stopped(&self.cancel, agent.env.board.until(is_settled)).await?;
+        }
+        Ok(agent.has_steering())
+    }
+
     /// Appends the prompts, and whatever the model has yet to be told, as one message.
     async fn take_in(&mut self, prompts: Vec<Prompt>) {
         let (agent, mut message) = (self.agent, Content::default());
         let mut texts = Vec::new();
         for Prompt { text, author, .. } in prompts {
-            agent.record(Entry::User { text: text.clone() });
+            if !matches!(author, Author::Engine) {
+                agent.record(Entry::User { text: text.clone() });
+            }
             let (sent, typed) = match author {
                 Author::User => (text, true),
                 Author::Template(expanded) => (expanded, true),
-                Author::Engine => (text, false),
+                Author::Parent(briefed) => (briefed, false),
+                Author::Engine => (instructions::aside(&text), false),
             };
             let attached =
                 if typed { mentions::attach(&self.calls, &sent).await } else { Content::default() };

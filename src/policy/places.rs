@@ -2,6 +2,8 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use ignore::WalkBuilder;
+
 use super::rules::PathRules;
 use crate::config::{Config, Paths};
 
@@ -28,7 +30,8 @@ impl Place {
         &self.named
     }
 
-    pub(super) fn both(&self) -> [&Path; 2] {
+    /// As it was named, and where it leads.
+    pub fn both(&self) -> [&Path; 2] {
         [&self.named, &self.real]
     }
 }
@@ -77,7 +80,7 @@ const CREDENTIALS_IN_HOME: &[&str] = &[
     ".codex/auth.json",
 ];
 const CREDENTIALS_IN_ALTA_HOME: &[&str] =
-    &["auth", "config.toml", "mcp.json", "alta.db", "alta.db-wal"];
+    &["auth", "config.toml", "mcp.json", "alta.db", "alta.db-wal", "checkpoints"];
 
 /// The places that are special whatever the rules say.
 #[derive(Clone, Debug)]
@@ -168,6 +171,15 @@ pub struct ReadFilter {
 }
 
 impl ReadFilter {
+    /// A walk below `root` that shows hidden files, but nothing that git ignores or this filter hides.
+    pub fn walk(self, root: &Path) -> WalkBuilder {
+        let mut walk = WalkBuilder::new(root);
+        walk.hidden(false)
+            .require_git(false)
+            .filter_entry(move |entry| entry.file_name() != ".git" && self.admits(entry.path()));
+        walk
+    }
+
     pub fn admits(&self, path: &Path) -> bool {
         self.denied.matching(path).is_none()
             && !self.credentials.iter().any(|credential| path.starts_with(credential))

@@ -14,6 +14,8 @@ pub struct Status {
     pub context_window: u64,
     /// Where the agent works. `@` paths are relative to it.
     pub folder: PathBuf,
+    /// How many commands run in the background.
+    pub jobs: usize,
     /// None when idle.
     pub activity: Option<Activity>,
 }
@@ -34,7 +36,7 @@ pub enum PermissionMode {
     Plan,
     /// Ask before edits and commands
     Ask,
-    /// Edit the project freely, ask before commands
+    /// Edit the project freely, run commands in the sandbox
     #[default]
     Default,
     /// Never ask; deny rules still hold

@@ -2,9 +2,12 @@
 
 use std::{env, fmt, rc::Rc, str::FromStr};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 
-use super::{Credentials, Model, PRESETS, Preset, Protocol, Provider};
+use super::{
+    Model, PRESETS, Preset, Protocol, Provider,
+    auth::{self, Credential, Credentials, Prompter},
+};
 use crate::config::{Config, Paths, ProviderConfig};
 
 /// `provider:model@effort`, of which any part may be left out.
@@ -65,7 +68,7 @@ impl<'a> Catalog<'a> {
         let has_key = |preset: &&Preset| {
             !self.config.providers.contains_key(preset.name)
                 && (preset.key_env.and_then(variable).is_some()
-                    || !matches!(self.credentials.key(preset.name), Ok(None)))
+                    || !matches!(self.credentials.get(preset.name), Ok(None)))
         };
         let presets = PRESETS.iter().filter(has_key).map(|preset| preset.name.to_owned());
         configured.map(|(name, _)| name.clone()).chain(presets).collect()
@@ -94,7 +97,10 @@ impl<'a> Catalog<'a> {
     /// Every key that is known.
     pub fn keys(&self) -> Vec<String> {
         let written = self.config.providers.values().filter_map(|entry| entry.api_key.clone());
-        let saved = self.names().into_iter().filter_map(|name| self.credentials.key(&name).ok()?);
+        let saved = self
+            .names()
+            .into_iter()
+            .filter_map(|name| Some(self.credentials.get(&name).ok()??.secret().into()));
         self.key_variables()
             .iter()
             .filter_map(|name| variable(name))
@@ -134,6 +140,24 @@ impl<'a> Catalog<'a> {
     ) -> Vec<anyhow::Result<Vec<super::ModelInfo>>> {
         let list = async |name: &String| Ok(self.provider(name)?.models().await?);
         futures_util::future::join_all(names.iter().map(list)).await
+    }
+
+    /// The providers that one can sign in to.
+    pub fn sign_in_names(&self) -> Vec<String> {
+        let hosted = PRESETS.iter().filter(|preset| preset.key_env.is_some()).map(|it| it.name);
+        let unlisted = hosted.filter(|name| !self.config.providers.contains_key(*name));
+        self.config.providers.keys().cloned().chain(unlisted.map(Into::into)).collect()
+    }
+
+    /// Signs in, and saves the credential.
+    pub async fn sign_in(&self, name: &str, user: &dyn Prompter) -> anyhow::Result<()> {
+        let entry = self.config.providers.get(name);
+        ensure!(
+            entry.is_some() || Preset::named(name).is_some(),
+            "there is no provider `{name}`; add [providers.{name}] to config.toml first"
+        );
+        let client = entry.and_then(|entry| entry.oauth.as_ref());
+        self.credentials.save(name, &auth::sign_in(name, client, user).await?)
     }
 
     fn default_name(&self) -> Option<String> {
@@ -184,15 +208,19 @@ impl<'a> Catalog<'a> {
         entry.model = entry.model.or_else(|| Some(service?.model?.into()));
         let key_env = entry.api_key_env.as_deref().or(service.and_then(|it| it.key_env));
         let key = match entry.api_key.clone().or_else(|| variable(key_env?)) {
-            Some(key) => Some(key),
-            None => self.credentials.key(name)?,
+            Some(key) => Some(Credential::ApiKey { key: key.trim().into() }),
+            None => self.credentials.get(name)?,
         };
+        ensure!(
+            key.is_some() || entry.oauth.is_none(),
+            "you are not signed in to {name}: use /login, or run `altatui auth login {name}`"
+        );
         if let (None, Some(variable)) = (&key, key_env)
             && (entry.api_key_env.is_some() || entry.api_url.is_none())
         {
             bail!("{name} has no key: set {variable}, or run `altatui auth login {name}`");
         }
-        Provider::new(name, protocol, &url, key, entry)
+        Provider::new(name, protocol, &url, key, self.credentials.clone(), entry)
     }
 }
 

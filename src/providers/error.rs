@@ -104,13 +104,6 @@ impl ProviderError {
         };
         Self { fault, message }
     }
-
-    /// A failure below HTTP. Its innermost cause is the one that people can act on.
-    pub(super) fn from_transport(error: &(dyn std::error::Error + 'static)) -> String {
-        let innermost = std::iter::successors(Some(error), |error| error.source()).last();
-        let cause = innermost.unwrap_or(error).to_string();
-        cause.split(" (os error").next().unwrap_or_default().to_owned()
-    }
 }
 
 /// The server's own sentence, which gateways wrap in further JSON.

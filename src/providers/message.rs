@@ -134,6 +134,17 @@ pub struct Usage {
 }
 
 impl Usage {
+    /// What has been added to a running total since it was `earlier`.
+    pub fn since(self, earlier: Self) -> Self {
+        Self {
+            input: self.input.saturating_sub(earlier.input),
+            cache_read: self.cache_read.saturating_sub(earlier.cache_read),
+            cache_write: self.cache_write.saturating_sub(earlier.cache_write),
+            output: self.output.saturating_sub(earlier.output),
+            cost: self.cost.map(|cost| cost - earlier.cost.unwrap_or(0.0)),
+        }
+    }
+
     pub(super) fn cost_at(&self, prices: crate::config::Prices) -> f64 {
         let uncached = self.input.saturating_sub(self.cache_read).saturating_sub(self.cache_write);
         let parts = [

@@ -2,11 +2,12 @@
 
 mod anthropic;
 mod assembler;
+pub mod auth;
 mod catalog;
-mod credentials;
 mod error;
 mod google;
 mod history;
+pub mod http;
 mod listing;
 mod message;
 mod model;
@@ -18,11 +19,10 @@ mod stream;
 mod wire;
 
 pub use catalog::{Catalog, ModelChoice};
-pub use credentials::Credentials;
 pub use error::{Fault, ProviderError};
 pub use listing::ModelInfo;
 pub use message::*;
 pub use model::Model;
 pub use presets::{PRESETS, Preset};
-pub use provider::{Provider, http_client};
+pub use provider::Provider;
 pub use wire::{Protocol, Query, ToolSpec};

@@ -8,7 +8,7 @@ use tokio::sync::OnceCell;
 use super::{
     ModelInfo, Protocol, Provider, ProviderError, Query, Response,
     assembler::Assembler,
-    history,
+    history, http,
     provider::read_body,
     stream::{self, Patience},
     wire::Draft,
@@ -149,11 +149,7 @@ impl Model {
         let patience = Patience::new(stall);
         let response =
             patience.wait(self.provider.send(&wire.path(self.id()), Some(body))).await??;
-        let media_type = response
-            .headers()
-            .get("content-type")
-            .and_then(|value| value.to_str().ok())
-            .unwrap_or_default();
+        let media_type = http::content_type(&response);
         if media_type.starts_with("text/html") {
             return Err(ProviderError::fatal(
                 "the server answered with a web page; check its api_url",

@@ -1,19 +1,26 @@
 //! One server: its address, its key, and HTTP to it.
 
-use std::{cell::Cell, time::Duration};
+use std::{
+    cell::{Cell, RefCell},
+    time::Duration,
+};
 
 use anyhow::Context;
-use futures_util::StreamExt;
+use bytes::Bytes;
 use reqwest::{
     Client, Method, Url,
     header::{HeaderMap, HeaderName, HeaderValue},
 };
 use tokio::sync::OnceCell;
 
-use super::{Fault, ModelInfo, Protocol, ProviderError, error, listing, wire::Wire};
+use super::{
+    Fault, ModelInfo, Protocol, ProviderError,
+    auth::{Credential, Credentials},
+    error, http, listing,
+    wire::Wire,
+};
 use crate::config::ProviderConfig;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// For a body that is not a stream: an error, or a list of models.
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 const BODY_LIMIT: usize = 16 << 20;
@@ -22,7 +29,9 @@ pub struct Provider {
     name: String,
     protocol: Protocol,
     url: Url,
-    key: Option<String>,
+    credential: RefCell<Option<Credential>>,
+    /// Where a grant is renewed.
+    credentials: Credentials,
     settings: ProviderConfig,
     client: OnceCell<Client>,
     has_answered: Cell<bool>,
@@ -33,12 +42,11 @@ impl Provider {
         name: &str,
         protocol: Protocol,
         url: &str,
-        key: Option<String>,
+        credential: Option<Credential>,
+        credentials: Credentials,
         settings: ProviderConfig,
     ) -> anyhow::Result<Self> {
-        let parsed =
-            Url::parse(url.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut url = parsed.with_context(|| {
+        let mut url = http::parse_url(url).with_context(|| {
             format!("the api_url of {name}, `{url}`, is not an http:// or https:// URL")
         })?;
         let path = url.path().trim_matches('/').to_owned();
@@ -46,12 +54,12 @@ impl Provider {
         if path.is_empty() || (protocol == Protocol::Anthropic && !path.ends_with("v1")) {
             url.set_path(&format!("{path}/{}", protocol.default_path()));
         }
-        let key = key.map(|key| key.trim().to_owned());
         Ok(Self {
             name: name.into(),
             protocol,
             url,
-            key,
+            credential: RefCell::new(credential),
+            credentials,
             settings,
             client: OnceCell::new(),
             has_answered: Cell::new(false),
@@ -99,6 +107,40 @@ impl Provider {
         path: &str,
         body: Option<Vec<u8>>,
     ) -> Result<reqwest::Response, ProviderError> {
+        let body = body.map(Bytes::from);
+        let renewed = self.renew_grant(false).await?;
+        match self.send_once(path, body.clone()).await {
+            Err(error) if error.fault == Fault::Unauthorized && !renewed => {
+                if self.renew_grant(true).await? {
+                    self.send_once(path, body).await
+                } else {
+                    Err(error)
+                }
+            }
+            other => other,
+        }
+    }
+
+    /// Renews an OAuth grant that is due, or that the server has refused. False if there is none.
+    async fn renew_grant(&self, refused: bool) -> Result<bool, ProviderError> {
+        let grant = match &*self.credential.borrow() {
+            Some(Credential::OAuth(grant)) if refused || grant.is_due() => grant.clone(),
+            _ => return Ok(false),
+        };
+        let name = &self.name;
+        let fresh = self.credentials.refresh(name, &grant).await.map_err(|error| {
+            let remedy = format!("sign in again with /login or `altatui auth login {name}`");
+            ProviderError::fatal(format!("cannot renew the sign-in ({error:#}); {remedy}"))
+        })?;
+        self.credential.replace(Some(fresh));
+        Ok(true)
+    }
+
+    async fn send_once(
+        &self,
+        path: &str,
+        body: Option<Bytes>,
+    ) -> Result<reqwest::Response, ProviderError> {
         let method = if body.is_some() { Method::POST } else { Method::GET };
         let mut request =
             self.client().await?.request(method, self.endpoint(path)).headers(self.headers()?);
@@ -106,11 +148,7 @@ impl Provider {
             request = request.header("content-type", "application/json").body(body);
         }
         let response = request.send().await.map_err(|error| {
-            let message = format!(
-                "cannot reach {}: {}",
-                self.address(),
-                ProviderError::from_transport(&error)
-            );
+            let message = format!("cannot reach {}: {}", self.address(), http::cause(&error));
             // A server that was never reached is misconfigured; one that was may be restarting.
             if error.is_connect() && !self.has_answered.get() {
                 ProviderError::fatal(message)
@@ -134,7 +172,9 @@ impl Provider {
     /// Names this provider in the error, and keeps its key out, which some servers echo.
     pub(super) fn explain(&self, error: ProviderError) -> ProviderError {
         let (name, mut said) = (&self.name, error.message);
-        if let Some(key) = self.key.as_ref().filter(|key| key.len() >= 8) {
+        let credential = self.credential.borrow();
+        if let Some(key) = credential.as_ref().map(Credential::secret).filter(|key| key.len() >= 8)
+        {
             said = said.replace(key, "[key]");
         }
         let message = match error.fault {
@@ -160,7 +200,13 @@ impl Provider {
     }
 
     fn headers(&self) -> Result<HeaderMap, ProviderError> {
-        let own = self.wire().headers(self.key.as_deref());
+        let own = match &*self.credential.borrow() {
+            Some(Credential::OAuth(grant)) => {
+                let bearer = ("authorization", format!("Bearer {}", grant.access_token));
+                self.wire().headers(None).into_iter().chain([bearer]).collect()
+            }
+            key => self.wire().headers(key.as_ref().map(Credential::secret)),
+        };
         let extra =
             self.settings.headers.iter().map(|(name, value)| (name.as_str(), value.clone()));
         let mut headers = HeaderMap::new();
@@ -178,44 +224,18 @@ impl Provider {
     }
 
     async fn client(&self) -> Result<&Client, ProviderError> {
-        let build = async { http_client(&self.url) };
+        let build = async { http::client(&self.url) };
         self.client
             .get_or_try_init(|| build)
             .await
-            .map_err(|error| ProviderError::fatal(ProviderError::from_transport(&error)))
+            .map_err(|error| ProviderError::fatal(http::cause(&error)))
     }
-}
-
-/// A client for `url` that trusts the system's roots, obeys the proxy variables, and follows no
-/// redirect, which would carry a key to another host.
-pub fn http_client(url: &Url) -> reqwest::Result<Client> {
-    #[expect(
-        deprecated,
-        reason = "ring has no post-quantum key exchange, but builds in a fraction of the time"
-    )]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder = Client::builder()
-        .user_agent(concat!("altatui/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(CONNECT_TIMEOUT)
-        .redirect(reqwest::redirect::Policy::none());
-    if url.scheme() == "http" && matches!(url.host_str(), Some("127.0.0.1" | "localhost" | "[::1]"))
-    {
-        // No proxy can reach this machine's loopback, and reading the roots takes longer than a turn.
-        builder = builder.no_proxy().tls_certs_only([]);
-    }
-    builder.build()
 }
 
 /// The start of a body, as text.
 pub(super) async fn read_body(response: reqwest::Response) -> Result<String, ProviderError> {
-    let (mut chunks, mut body) = (response.bytes_stream(), Vec::new());
-    while body.len() < BODY_LIMIT
-        && let Some(chunk) = chunks.next().await
-    {
-        body.extend(
-            chunk
-                .map_err(|error| ProviderError::transient(ProviderError::from_transport(&error)))?,
-        );
+    match http::read_start(response, BODY_LIMIT).await {
+        Ok(body) => Ok(String::from_utf8_lossy(&body).into_owned()),
+        Err(error) => Err(ProviderError::transient(http::cause(&error))),
     }
-    Ok(String::from_utf8_lossy(&body).into_owned())
 }

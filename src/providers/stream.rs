@@ -7,7 +7,7 @@ use futures_util::{Stream, StreamExt, stream};
 use serde_json::Value;
 use tokio::time::{Instant, timeout_at};
 
-use super::{Finish, ProviderError, assembler::Assembler, wire::Wire};
+use super::{Finish, ProviderError, assembler::Assembler, http, wire::Wire};
 
 /// A local model may read a long prompt for many minutes before its first token.
 const FIRST_CONTENT: Duration = Duration::from_secs(30 * 60);
@@ -48,8 +48,7 @@ pub(super) async fn decode<E: std::error::Error + Send + Sync + 'static>(
 ) -> Result<(), ProviderError> {
     let received = Cell::new(0);
     let bounded = bytes.map(|chunk| {
-        let chunk =
-            chunk.map_err(|error| io::Error::other(ProviderError::from_transport(&error)))?;
+        let chunk = chunk.map_err(|error| io::Error::other(http::cause(&error)))?;
         received.set(received.get() + chunk.len());
         if received.get() > RESPONSE_LIMIT {
             Err(io::Error::other("it is over 256 MB"))
@@ -67,7 +66,7 @@ pub(super) async fn decode<E: std::error::Error + Send + Sync + 'static>(
             _ if reply.finish.is_some() => break,
             Err(stalled) => return Err(stalled),
             Ok(Some(Err(error))) => {
-                let cause = ProviderError::from_transport(&error);
+                let cause = http::cause(&error);
                 return Err(ProviderError::transient(format!("the answer broke off: {cause}")));
             }
         };

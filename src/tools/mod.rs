@@ -16,6 +16,7 @@ mod replace_in_file;
 mod shell_command;
 mod text;
 mod walk;
+mod webget;
 mod workspace;
 mod write_file;
 
@@ -52,6 +53,7 @@ pub const BUILTINS: &[Builtin] = &[
     grep::TOOL,
     list_dir::TOOL,
     shell_command::TOOL,
+    webget::TOOL,
 ];
 
 impl Builtin {

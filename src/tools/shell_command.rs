@@ -3,7 +3,6 @@
 use std::{os::unix::process::ExitStatusExt, pin::pin, process::ExitStatus, time::Duration};
 
 use anyhow::{Context as _, ensure};
-use bstr::ByteSlice;
 use serde::Deserialize;
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -19,7 +18,7 @@ use crate::{
 const DEFAULT_TIMEOUT_MS: u64 = 120_000;
 /// Live output is passed on this often, and no more of it than this each time.
 const LIVE_EVERY: Duration = Duration::from_millis(50);
-const LIVE_BYTES: usize = 4096;
+const LIVE_BYTES: usize = 16_000;
 /// What programs say when the sandbox stops them, in lower case.
 const SANDBOX_SIGNS: &[&str] = &[
     "read-only file system",
@@ -134,7 +133,7 @@ impl ShellCommand {
         let mut process =
             context.launcher.spawn(&self.access.command, workdir).context("cannot start bash")?;
         let (mut printed, mut unsent, mut buffer) =
-            (Excerpt::new(context.output_limit), Vec::new(), vec![0; 32 << 10]);
+            (Excerpt::new(context.output_limit), None::<Excerpt>, vec![0; 32 << 10]);
         let (mut timeout, mut send_at) = (pin!(sleep(self.timeout)), Instant::now() + LIVE_EVERY);
         let end = loop {
             tokio::select! {
@@ -142,12 +141,11 @@ impl ShellCommand {
                     Step::Ended(status) => break End::Exited(status),
                     Step::Wrote(length) => {
                         printed.push(&buffer[..length]);
-                        unsent.extend(&buffer[length.saturating_sub(LIVE_BYTES)..length]);
-                        unsent.drain(..unsent.len().saturating_sub(LIVE_BYTES));
+                        unsent.get_or_insert_with(|| Excerpt::new(LIVE_BYTES)).push(&buffer[..length]);
                     }
                 },
-                () = sleep_until(send_at), if !unsent.is_empty() => {
-                    (context.progress)(context.launcher.redact(std::mem::take(&mut unsent).to_str_lossy().into_owned()));
+                () = sleep_until(send_at), if unsent.is_some() => {
+                    unsent.take().inspect(|it| (context.progress)(context.launcher.redact(it.text())));
                     send_at = Instant::now() + LIVE_EVERY;
                 }
                 () = &mut timeout => break End::TimedOut,

@@ -7,16 +7,11 @@ use ignore::WalkBuilder;
 use super::Context;
 use crate::policy::Place;
 
-/// A walk below `root` that shows hidden files, but nothing that git ignores or the policy hides.
 pub(super) fn walker(root: &Place, context: &Context) -> anyhow::Result<WalkBuilder> {
     if !root.real().exists() {
         return context.workspace.missing(root);
     }
-    let (mut walk, filter) = (WalkBuilder::new(root.real()), context.policy.read_filter(root));
-    walk.hidden(false)
-        .require_git(false)
-        .filter_entry(move |entry| entry.file_name() != ".git" && filter.admits(entry.path()));
-    Ok(walk)
+    Ok(context.policy.read_filter(root).walk(root.real()))
 }
 
 /// Matches paths from the root of a walk. A pattern without a slash matches at any depth.

@@ -106,6 +106,11 @@ impl StatusLine {
                 add(2, &format!("{used}% context"), style);
             }
             add(1, &short_path(&status.folder), theme::QUIET);
+            match status.jobs {
+                0 => {}
+                1 => add(5, "1 job", theme::PLAIN),
+                jobs => add(5, &format!("{jobs} jobs"), theme::PLAIN),
+            }
         }
         for item in self.items.iter().filter(|item| !item.text.is_empty()) {
             segments.push(Segment {

@@ -10,6 +10,10 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod agent;
 mod headless;
+mod layering;
+mod model;
 mod plugins;
+mod tools;
 mod tui;

@@ -174,6 +174,7 @@ struct State {
     /// Answers to GETs other than the list of models, by path.
     pages: HashMap<String, Reply>,
     gets: Vec<Request>,
+    counts_by_size: bool,
 }
 
 #[derive(Clone)]
@@ -208,6 +209,16 @@ impl Model {
     /// Adds to the script. A request beyond its end gets HTTP 400.
     pub fn play(&self, replies: impl IntoIterator<Item = Reply>) {
         self.state.lock().unwrap().script.extend(replies);
+    }
+
+    /// Drops what is left of the replies that are only for this text.
+    pub fn forget_script(&self, text: &str) {
+        self.state.lock().unwrap().script.retain(|reply| reply.only_for.as_deref() != Some(text));
+    }
+
+    /// From now on a prompt counts a token for every four bytes of its request.
+    pub fn count_by_size(&self) {
+        self.state.lock().unwrap().counts_by_size = true;
     }
 
     pub fn serve_page(&self, path: &str, page: Reply) {
@@ -302,7 +313,11 @@ impl Model {
             reply.only_for.as_ref().is_none_or(|text| request.said_by("user")[0].contains(text))
         };
         let reply = state.script.iter().position(fits).and_then(|index| state.script.remove(index));
-        (reply.unwrap_or(Reply::error(400, "the script has ended")), state.requests.len())
+        let mut reply = reply.unwrap_or(Reply::error(400, "the script has ended"));
+        if state.counts_by_size {
+            reply.input_tokens = request.body.len() as u64 / 4;
+        }
+        (reply, state.requests.len())
     }
 }
 

@@ -2,7 +2,9 @@
 //!
 //! Its output is JSON records, one to a line, and the last gives the exit code.
 
+mod job;
 mod plugin;
+mod session;
 mod skill;
 
 use std::rc::Rc;
@@ -18,13 +20,22 @@ use crate::{
 
 pub(super) const SIGNATURE: Signature = Signature {
     name: "alta",
-    description: "altatui's own command line: skill, plugin (extend yourself). Add --help at any level.",
+    description: "altatui's own command line: job (start COMMAND in the background), session (create TASK for a sub-agent), skill, plugin (extend yourself). Add --help at any level.",
     parameters: &[Parameter::required("args", Kind::Words, "")],
 };
 
 #[derive(Parser)]
 #[command(name = "alta", no_binary_name = true, disable_help_subcommand = true)]
 enum Line {
+    /// Commands in the background, such as servers and long builds
+    #[command(subcommand)]
+    Job(job::Job),
+    /// Sub-agents, which work beside you with a context of their own
+    #[command(subcommand)]
+    Session(session::Session),
+    /// The user's projects
+    #[command(subcommand)]
+    Project(session::Project),
     /// Instructions for particular kinds of task
     #[command(subcommand)]
     Skill(skill::Skill),
@@ -36,6 +47,9 @@ enum Line {
 impl Line {
     fn into_verb(self) -> Box<dyn Verb> {
         match self {
+            Self::Job(verb) => Box::new(verb),
+            Self::Session(verb) => Box::new(verb),
+            Self::Project(verb) => Box::new(verb),
             Self::Skill(verb) => Box::new(verb),
             Self::Plugin(verb) => Box::new(verb),
         }

@@ -1,5 +1,8 @@
 //! The engine's slash commands, and what it asks at start.
 
+mod changes;
+mod jobs;
+mod login;
 mod model;
 mod permissions;
 mod reports;
@@ -38,10 +41,15 @@ macro_rules! commands {
 const COMMANDS: &[Command] = commands! {
     "model", "Choose a model or a provider" => model::choose;
     "effort", "Set how hard the model thinks" => model::effort;
+    "login", "Sign in to a provider" => login::login;
     "new", "Start a new session" => sessions::new;
     "resume", "Go back to an earlier session" => sessions::resume;
     "fork", "Go on in a copy of this session" => sessions::fork;
     "rewind", "Go back to before one of your prompts, in a copy of this session" => sessions::rewind;
+    "undo", "Put the files back as they were before the last turn that changed any" => changes::undo;
+    "redo", "Bring back what /undo took away" => changes::redo;
+    "diff", "Show what this session has changed" => changes::diff;
+    "jobs", "List the commands that run in the background, and stop one" => jobs::review;
     "compact", "Summarise older messages to make room; add what to focus on" => sessions::compact;
     "context", "Show what fills the model's window" => reports::context;
     "usage", "Show tokens, cache hits and cost" => reports::usage;

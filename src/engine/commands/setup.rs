@@ -2,12 +2,15 @@
 
 use std::rc::Rc;
 
-use super::model;
+use super::{login, model};
 use crate::{
     config::{ProviderConfig, set_or_remove, table_at},
     engine::{Engine, env::Env},
     protocol::Tone,
-    providers::{Catalog, Credentials, Fault, ModelInfo, PRESETS, Preset, ProviderError},
+    providers::{
+        Catalog, Fault, ModelInfo, PRESETS, Preset, ProviderError,
+        auth::{Credential, Credentials},
+    },
 };
 
 /// What has been gathered. Nothing is saved until the user has chosen a model.
@@ -18,6 +21,19 @@ struct Draft {
 
 pub(super) async fn add_provider(engine: &Rc<Engine>) -> anyhow::Result<()> {
     let env = &engine.env;
+    if let Some(name) = awaiting_sign_in(engine)
+        && env
+            .questions
+            .decide(
+                &format!("Sign in to {name}?"),
+                String::new(),
+                &["Sign in", "Use another provider"],
+            )
+            .await
+            == Some(0)
+    {
+        return login::login(engine, &name).await;
+    }
     loop {
         let detail = |preset: &Preset| {
             if preset.key_env.is_some() { "with an API key" } else { "a local server" }
@@ -43,6 +59,15 @@ pub(super) async fn add_provider(engine: &Rc<Engine>) -> anyhow::Result<()> {
         save(env, &draft)?;
         return model::switch(engine, &format!("{}:{id}", draft.name));
     }
+}
+
+/// A provider that the config describes in full, when there is no model for want of a sign-in.
+fn awaiting_sign_in(engine: &Engine) -> Option<String> {
+    let (config, saved) =
+        (engine.env.settings.config(), Credentials::new(&engine.env.paths).providers());
+    let mut waiting =
+        config.providers.iter().filter(|(name, it)| it.oauth.is_some() && !saved.contains(name));
+    waiting.next().filter(|_| engine.agent().model().is_none()).map(|(name, _)| name.clone())
 }
 
 /// Asks for an address or a key until the server lists its models, or the user goes back.
@@ -132,7 +157,7 @@ async fn pick_model(
 
 fn save(env: &Env, Draft { name, entry }: &Draft) -> anyhow::Result<()> {
     if let Some(key) = &entry.api_key {
-        Credentials::new(&env.paths).save_key(name, key)?;
+        Credentials::new(&env.paths).save(name, &Credential::ApiKey { key: key.clone() })?;
     }
     env.settings.edit(|document| {
         let table = table_at(document, &["providers", name])?;

@@ -1,0 +1,106 @@
+//! What the user's sign-ins left: one private file for each provider in `auth/`.
+
+use std::{fs, io, path::PathBuf};
+
+use anyhow::{Context, ensure};
+use serde::{Deserialize, Serialize};
+use tokio::task::{spawn_blocking, spawn_local};
+
+use super::oauth::Grant;
+use crate::config::{Paths, lock_folder, private_dir, write_atomically};
+
+#[derive(Clone, Debug)]
+pub struct Credentials {
+    folder: PathBuf,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Credential {
+    ApiKey {
+        key: String,
+    },
+    #[serde(rename = "oauth")]
+    OAuth(Box<Grant>),
+}
+
+impl Credential {
+    /// What a request carries.
+    pub fn secret(&self) -> &str {
+        match self {
+            Self::ApiKey { key } => key,
+            Self::OAuth(grant) => &grant.access_token,
+        }
+    }
+}
+
+impl Credentials {
+    pub fn new(paths: &Paths) -> Self {
+        Self { folder: paths.auth() }
+    }
+
+    pub fn get(&self, provider: &str) -> anyhow::Result<Option<Credential>> {
+        let Ok(file) = self.file(provider) else { return Ok(None) };
+        let unreadable = || format!("cannot read {}; sign in again", file.display());
+        match fs::read(&file) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            bytes => {
+                serde_json::from_slice(&bytes.with_context(unreadable)?).with_context(unreadable)
+            }
+        }
+    }
+
+    pub fn save(&self, provider: &str, credential: &Credential) -> anyhow::Result<()> {
+        let (file, content) = (self.file(provider)?, serde_json::to_vec(credential)?);
+        private_dir(&self.folder)
+            .and_then(|()| write_atomically(&file, &content, 0o600))
+            .with_context(|| format!("cannot write {}", file.display()))
+    }
+
+    /// Replaces a grant that has expired or was refused, and saves the new one.
+    ///
+    /// A refresh token may work only once. So instances take turns, each looks first whether another
+    /// has done it, and the work goes on if the caller stops waiting.
+    pub async fn refresh(&self, provider: &str, stale: &Grant) -> anyhow::Result<Credential> {
+        let (credentials, name, stale) = (self.clone(), provider.to_owned(), stale.clone());
+        let refresh = async move {
+            let folder = credentials.folder.clone();
+            let _turn = spawn_blocking(move || lock_folder(&folder)).await??;
+            match credentials.get(&name)?.context("you have signed out")? {
+                Credential::OAuth(saved) if *saved == stale || saved.is_due() => {
+                    let fresh = Credential::OAuth(saved.refreshed().await?.into());
+                    credentials.save(&name, &fresh)?;
+                    anyhow::Ok(fresh)
+                }
+                newer => Ok(newer),
+            }
+        };
+        spawn_local(refresh).await?
+    }
+
+    /// False if nothing was saved.
+    pub fn forget(&self, provider: &str) -> anyhow::Result<bool> {
+        match fs::remove_file(self.file(provider)?) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+            removed => Ok(removed.map(|()| true)?),
+        }
+    }
+
+    /// The providers for which something is saved.
+    pub fn providers(&self) -> Vec<String> {
+        let files = self.folder.read_dir().into_iter().flatten().flatten();
+        let mut names: Vec<_> = files
+            .filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".json")?.to_owned()))
+            .collect();
+        names.sort();
+        names
+    }
+
+    fn file(&self, provider: &str) -> anyhow::Result<PathBuf> {
+        ensure!(
+            !provider.is_empty() && !provider.contains('/'),
+            "`{provider}` is not a provider's name"
+        );
+        Ok(self.folder.join(format!("{provider}.json")))
+    }
+}

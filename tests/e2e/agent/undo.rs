@@ -1,0 +1,115 @@
+//! Checkpoints: `/undo`, `/redo` and `/diff`.
+
+use std::{
+    fs::{self, File},
+    os::unix::fs::PermissionsExt,
+};
+
+use serde_json::json;
+
+use crate::support::{
+    Reply, World, assert_has, assert_lacks, model::Gate, terminal::Terminal, world::AUTO,
+};
+
+fn write(path: &str, content: &str) -> Reply {
+    Reply::call("write_file", json!({"path": path, "content": content}))
+}
+
+/// Has a run make these calls, and opens its session in the TUI.
+fn after(world: &World, calls: impl IntoIterator<Item = Reply>) -> Terminal {
+    world.results(AUTO, calls);
+    Terminal::open(world, &["--continue"])
+}
+
+#[test]
+fn undo_and_redo_cover_what_commands_did_also_outside_git() {
+    let world = World::new();
+    fs::remove_dir(world.project.join(".git")).unwrap();
+    for file in ["edited", "gone/deep/file", "moved", "script", "becomes-folder"] {
+        world.write(file, file);
+    }
+    let command = "echo more >> edited; rm -r gone becomes-folder; mv moved there; chmod 700 script; ln -s edited link
+                   mkdir -p becomes-folder/x; echo > becomes-folder/x/y";
+    let mut terminal = after(&world, [write("written", "new"), Reply::shell(command)]);
+    assert_has(terminal.submit("/undo").wait_for("Undid \"go\" in 9 files"), "Not covered");
+    for file in ["edited", "gone/deep/file", "moved", "script", "becomes-folder"] {
+        assert_eq!(world.read(file), file);
+    }
+    assert_eq!(world.project.read_dir().unwrap().count(), 5);
+    assert_eq!(world.project.join("script").metadata().unwrap().permissions().mode() & 0o100, 0);
+
+    terminal.submit("/redo").wait_for("Redid \"go\" in 9 files");
+    assert_eq!(world.read("link"), "editedmore\n");
+    assert!(world.has("becomes-folder/x/y") && world.has("written") && !world.has("gone"));
+    terminal.submit("/redo").wait_for("nothing to redo");
+}
+
+#[test]
+fn what_the_user_changed_since_is_left_alone_and_the_model_is_told() {
+    let world = World::new();
+    let mut terminal = after(&world, [Reply::shell("echo agent > ours; echo agent > shared")]);
+    world.write("shared", "user");
+    world.write("theirs", "user");
+    terminal.submit("/undo").wait_for("shared (it has changed since)");
+    assert!(!world.has("ours") && world.read("shared") == "user" && world.has("theirs"));
+    world.model.play([Reply::text("Noted.")]);
+    terminal.submit("next").wait_for("Noted.");
+    assert_has(world.model.last_request().body, "The user ran /undo");
+}
+
+#[test]
+fn a_turn_of_edits_claims_nothing_that_the_user_saved_meanwhile() {
+    let (world, gate) = (World::new(), Gate::default());
+    world.write(".gitignore", "ignored");
+    world.model.play([write("ignored", "agent"), Reply::text("Done.").and_wait(&gate)]);
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.submit("go").wait_for("Done.");
+    world.write("theirs", "user");
+    gate.open();
+    terminal.wait_for_idle("Done.");
+    terminal.submit("/undo").wait_for("in 1 file");
+    assert!(world.has("theirs") && !world.has("ignored"));
+}
+
+#[test]
+fn a_file_of_which_there_is_no_copy_is_never_deleted() {
+    let world = World::new();
+    world.write(".gitignore", ".env\nsecret\n");
+    world.write(".env", "mine");
+    world.write("secret", "mine");
+    world.write("kept", "same");
+    File::create(world.project.join("large")).unwrap().set_len(17 << 20).unwrap();
+    // Time for the files above to count as older than the turn.
+    world.results(AUTO, [Reply::shell("sleep 0.1")]);
+    let mut terminal =
+        after(&world, [Reply::shell("echo kept > .gitignore; mv .env shown; echo >> large")]);
+    let screen = terminal.submit("/undo").wait_for("Not covered");
+    ["in 1 file", "large (no copy", "shown (no copy"]
+        .iter()
+        .for_each(|part| assert_has(&screen, part));
+    assert!(["shown", "secret", "kept", "large"].iter().all(|file| world.has(file)));
+}
+
+#[test]
+fn a_checkpoint_that_fails_is_reported_and_never_restored() {
+    let world = World::new();
+    let blocker = world.write(world.alta_home.join("checkpoints"), "");
+    world.model.play([Reply::shell("touch made"), Reply::text("Done.")]);
+    world.run(AUTO).exits(0, "It cannot be undone");
+    fs::remove_file(blocker).unwrap();
+    Terminal::open(&world, &["--continue"]).submit("/undo").wait_for("nothing to undo");
+    assert!(world.has("made"));
+}
+
+#[test]
+fn diff_shows_the_turns_that_stand() {
+    let world = World::new();
+    world.write("a", "one\n```\n");
+    world.results(AUTO, [Reply::shell("echo two >> a")]);
+    world.results(&["--continue"], [write("b", "second turn\n")]);
+    let mut terminal = Terminal::open(&world, &["--continue"]);
+    terminal.submit("/undo").wait_for("in 1 file");
+    let screen = terminal.submit("/diff").wait_for("+two");
+    assert_has(&screen, "+++ a\n");
+    assert_lacks(&screen, "+++ b");
+}

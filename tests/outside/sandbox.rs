@@ -1,0 +1,130 @@
+//! Commands under the real bubblewrap.
+
+use std::{fs, os::unix::net::UnixListener};
+
+use serde_json::json;
+
+use crate::support::{Reply, World, assert_has, assert_lacks, terminal::*};
+
+fn sandboxed(settings: &str) -> World {
+    let world = World::unconfigured();
+    let url = world.model.url();
+    world.configure(&format!(
+        "[providers.test]\napi_url = \"{url}\"\nmodel = \"scripted\"\n{settings}"
+    ));
+    world
+}
+
+fn set_up(world: &World, script: &str) {
+    let output = world.program("bash").args(["-ec", script]).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+}
+
+/// A command that reaches the scripted server, if anything can be reached.
+fn connect(world: &World) -> Reply {
+    let address = world.model.origin.trim_start_matches("http://").replace(':', "/");
+    Reply::shell(&format!("exec 3<>/dev/tcp/{address} && echo reached"))
+}
+
+#[test]
+fn only_the_project_is_writable_and_a_stopped_command_says_why() {
+    let world = sandboxed("");
+    world.write(".alta/skills/.keep", "");
+    let touches = ["in", "../out", ".git/hook", ".alta/config.toml"]
+        .map(|path| Reply::shell(&format!("touch {path}")));
+    let results = world.results(&[], touches.into_iter().chain([connect(&world)]));
+    assert!(world.has("in") && results[0].is_empty(), "{results:?}");
+    results[1..].iter().for_each(|result| assert_has(result, "call again with outside_sandbox"));
+    assert!(!world.has("../out") && !world.has(".git/hook") && !world.has(".alta/config.toml"));
+}
+
+#[test]
+fn credentials_denied_files_sockets_and_processes_are_out_of_reach() {
+    let world = sandboxed("[permissions]\ndeny = [\"read_file(.env)\"]");
+    world.write(world.home.join(".ssh/id"), "hunter2");
+    world.write(".env", "hunter2");
+    let _sockets = [world.home.join("agent.sock"), world.elsewhere().join("tmux.sock")]
+        .map(|path| UnixListener::bind(path).unwrap());
+    let (elsewhere, test) = (world.elsewhere().display(), std::process::id());
+    let script = format!(
+        "cat ~/.ssh/id .env ~/.alta/config.toml; for it in ~/agent.sock {elsewhere}/tmux.sock; do test -S $it && echo REACHED; done
+         grep -s outside /proc/{test}/cmdline && echo REACHED; echo finished"
+    );
+    world.write("look.sh", script);
+    let result = world.results(&[], [Reply::shell("bash look.sh")]).concat();
+    assert_has(&result, "finished");
+    ["hunter2", "api_url", "REACHED"].iter().for_each(|part| assert_lacks(&result, part));
+}
+
+#[test]
+fn tmp_is_private_and_lasts_between_commands() {
+    let world = sandboxed("");
+    let name = format!("/tmp/{}-note", world.elsewhere().file_name().unwrap().display());
+    let results = world.results(
+        &[],
+        [Reply::shell(&format!("echo kept > {name}")), Reply::shell(&format!("cat {name}"))],
+    );
+    assert_eq!(results[1], "kept\n");
+    assert!(!world.has(name));
+}
+
+#[test]
+fn more_folders_and_the_network_are_config() {
+    let world = sandboxed("[sandbox]\nwritable = [\"~/cache\"]\nnetwork = true");
+    fs::create_dir(world.home.join("cache")).unwrap();
+    assert_eq!(
+        world.results(&[], [Reply::shell("touch ~/cache/x"), connect(&world)]),
+        ["", "reached\n"]
+    );
+}
+
+#[test]
+fn everyday_builds_and_tests_work_inside_also_in_a_linked_worktree() {
+    let world = sandboxed("");
+    world.write(
+        "Cargo.toml",
+        "[package]\nname = \"a\"\nedition = \"2024\"\n[lib]\npath = \"a.rs\"\ndoctest = false",
+    );
+    world.write("a.rs", "#[test] fn works() {}");
+    world.write("package.json", r#"{"scripts": {"test": "node -p 6*7"}}"#);
+    world.write("test_a.py", "def test_a(tmp_path):\n    (tmp_path / 'x').touch()\n");
+    set_up(
+        &world,
+        "git init -q; git add .; git -c user.name=a -c user.email=a@a commit -qm a; git worktree add -q ../linked; echo >> ../linked/a.rs",
+    );
+    let commands =
+        ["cargo test", "npm test", "/usr/bin/python3 -m pytest", "git status --short && git diff"];
+    let results = world.results(&["-C", "../linked"], commands.map(Reply::shell));
+    for (result, part) in results.iter().zip(["1 passed", "\n42", "1 passed", "+++ b/a.rs"]) {
+        assert_has(result, part);
+        assert_lacks(result, "sandbox");
+    }
+}
+
+#[test]
+fn leaving_asks_with_the_reason_and_the_answer_holds_for_the_prefix() {
+    let world = sandboxed("");
+    let outside = |command| {
+        Reply::call(
+            "shell_command",
+            json!({"command": command, "outside_sandbox": "it lives there"}),
+        )
+    };
+    world.model.play([outside("touch ../one"), outside("touch ../two"), Reply::text("Done.")]);
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.submit("go").wait_for("outside the sandbox: it lives there");
+    terminal.choose(2).wait_for_idle("Done.");
+    assert!(world.has("../one") && world.has("../two"));
+}
+
+#[test]
+fn without_bubblewrap_or_a_checkpoint_a_command_asks() {
+    let mut world = sandboxed("");
+    let blocker = world.write(world.alta_home.join("checkpoints"), "");
+    assert_has(world.results(&[], [Reply::shell("touch made")]).concat(), "It cannot be undone");
+    fs::remove_file(blocker).unwrap();
+    world.set("PATH", "/nowhere");
+    assert_has(world.results(&[], [Reply::shell("touch made")]).concat(), "There is no sandbox");
+    assert_has(world.altatui(&["doctor"]).stdout, "install the package `bubblewrap`");
+    assert!(!world.has("made"));
+}
