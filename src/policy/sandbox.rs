@@ -125,7 +125,12 @@ impl Sandbox {
             paths.project.join(".git"),
             paths.project.join(".alta"),
             paths.alta_home.clone(),
-            git.clone(),
+            // A linked worktree's repository, which a writable folder may hold.
+            if git == paths.project || git.join(".git").exists() {
+                git.join(".git")
+            } else {
+                git.clone()
+            },
         ];
         let protected = protected
             .into_iter()

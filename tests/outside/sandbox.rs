@@ -33,7 +33,7 @@ fn only_the_project_is_writable_and_a_stopped_command_says_why() {
     let touches = ["in", "../out", ".git/hook", ".alta/config.toml"]
         .map(|path| Reply::shell(&format!("touch {path}")));
     let results = world.results(&[], touches.into_iter().chain([connect(&world)]));
-    assert!(world.has("in") && results[0].is_empty(), "{results:?}");
+    assert!(world.has("in") && results[0] == "(no output)", "{results:?}");
     results[1..].iter().for_each(|result| assert_has(result, "call again with outside_sandbox"));
     assert!(!world.has("../out") && !world.has(".git/hook") && !world.has(".alta/config.toml"));
 }
@@ -74,7 +74,7 @@ fn more_folders_and_the_network_are_config() {
     fs::create_dir(world.home.join("cache")).unwrap();
     assert_eq!(
         world.results(&[], [Reply::shell("touch ~/cache/x"), connect(&world)]),
-        ["", "reached\n"]
+        ["(no output)", "reached\n"]
     );
 }
 
@@ -110,7 +110,11 @@ fn leaving_asks_with_the_reason_and_the_answer_holds_for_the_prefix() {
             json!({"command": command, "outside_sandbox": "it lives there"}),
         )
     };
-    world.model.play([outside("touch ../one"), outside("touch ../two"), Reply::text("Done.")]);
+    world.model.play([
+        outside("git init ../one"),
+        outside("git init ../two"),
+        Reply::text("Done."),
+    ]);
     let mut terminal = Terminal::open(&world, &[]);
     terminal.submit("go").wait_for("outside the sandbox: it lives there");
     terminal.choose(2).wait_for_idle("Done.");
