@@ -39,7 +39,7 @@ pub const PRESETS: &[Preset] = &[
     hosted("google", "Google Gemini", GoogleGenAi, "https://generativelanguage.googleapis.com/v1beta", "GEMINI_API_KEY", "gemini-flash-latest"),
     hosted("deepseek", "DeepSeek", OpenAiChat, "https://api.deepseek.com/v1", "DEEPSEEK_API_KEY", "deepseek-v4-pro"),
     hosted("mistral", "Mistral", OpenAiChat, "https://api.mistral.ai/v1", "MISTRAL_API_KEY", "mistral-medium-latest"),
-    hosted("xai", "xAI", OpenAiChat, "https://api.x.ai/v1", "XAI_API_KEY", "grok-latest"),
+    hosted("xai", "xAI", OpenAiChat, "https://api.x.ai/v1", "XAI_API_KEY", "grok-4.7"),
     hosted("groq", "Groq", OpenAiChat, "https://api.groq.com/openai/v1", "GROQ_API_KEY", "openai/gpt-oss-120b"),
     local("ollama", "Ollama", "http://127.0.0.1:11434/v1"),
     local("llama-cpp", "llama.cpp", "http://127.0.0.1:8080/v1"),
