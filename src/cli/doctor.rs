@@ -1,5 +1,7 @@
 //! `altatui doctor`: what works on this machine, and what to do about the rest.
 
+mod login;
+
 use anyhow::{Context, ensure};
 
 use super::{Exit, load_config, plugin, say};
@@ -9,12 +11,16 @@ use crate::{
     plugins::toolchain_version,
     policy::{Sandbox, trust::Fingerprint},
     protocol::PluginState,
+    providers::{Catalog, ModelChoice},
 };
 
 type Check = fn(&Paths) -> anyhow::Result<String>;
 
 const CHECKS: &[(&str, Check)] = &[
     ("config", config),
+    ("terminal", login::terminal),
+    ("logout", login::logout),
+    ("provider", provider),
     ("trust", trust),
     ("sandbox", sandbox),
     ("toolchain", |paths| block_on(toolchain_version(paths))?),
@@ -40,6 +46,16 @@ fn config(paths: &Paths) -> anyhow::Result<String> {
     let warnings = load_config(paths)?.warnings;
     ensure!(warnings.is_empty(), "{}", warnings.join("; "));
     Ok(paths.display(&paths.user_config()))
+}
+
+fn provider(paths: &Paths) -> anyhow::Result<String> {
+    let config = load_config(paths)?;
+    let model = Catalog::new(&config, paths).model(&ModelChoice::default())?;
+    let model = model.context(
+        "none is set up; set a key such as ANTHROPIC_API_KEY, or start altatui to choose one",
+    )?;
+    let listed = block_on(model.provider().models())??.len();
+    Ok(format!("{} answers; models listed: {listed}", model.provider().name()))
 }
 
 fn trust(paths: &Paths) -> anyhow::Result<String> {

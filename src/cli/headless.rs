@@ -2,7 +2,7 @@
 
 use std::{pin::pin, rc::Rc, time::Duration};
 
-use anyhow::{Context, ensure};
+use anyhow::ensure;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{
@@ -10,7 +10,7 @@ use super::{
     progress::{Format, Progress},
 };
 use crate::{
-    config::Paths,
+    config::{Paths, Period},
     engine::{self, Engine, Link, Options, Resume},
     protocol::{Request, RunOutcome},
 };
@@ -26,21 +26,10 @@ pub(super) struct Run {
     #[arg(long, value_enum, default_value_t)]
     format: Format,
     /// Stop after this long: seconds, or as in 90s, 10m or 1h
-    #[arg(long, value_name = "TIME", value_parser = duration)]
-    timeout: Option<Duration>,
+    #[arg(long, value_name = "TIME")]
+    timeout: Option<Period>,
     #[command(flatten)]
     launch: Launch,
-}
-
-fn duration(text: &str) -> anyhow::Result<Duration> {
-    match text.parse() {
-        Ok(seconds) => Ok(Duration::try_from_secs_f64(seconds)?),
-        Err(_) => Ok(text
-            .parse::<jiff::SignedDuration>()
-            .ok()
-            .context("write seconds, or as in 90s, 10m or 1h")?
-            .try_into()?),
-    }
 }
 
 impl Run {
@@ -56,7 +45,7 @@ impl Run {
             paths,
             options,
             prompt,
-            self.timeout.unwrap_or(Duration::MAX),
+            self.timeout.map_or(Duration::MAX, |it| it.0),
             Progress::new(self.format),
         ))?
     }

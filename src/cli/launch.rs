@@ -81,6 +81,15 @@ impl Launch {
         arguments
     }
 
+    /// Those of the arguments that do not say which session.
+    pub fn settings(&self) -> Vec<String> {
+        Self { latest: false, resume: None, ..self.clone() }.arguments()
+    }
+
+    pub fn continuing(self) -> Self {
+        Self { latest: true, resume: None, ..self }
+    }
+
     /// The same launch on another session, which keeps its own model.
     pub fn resuming(self, session: Option<Option<String>>) -> Self {
         Self {

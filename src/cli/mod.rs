@@ -164,7 +164,7 @@ fn start_log(paths: &Paths) {
         .ok()
         .and_then(|level| level.parse().ok())
         .unwrap_or(tracing::Level::INFO);
-    let file = Mutex::new(LogFile::new(paths.logs().join("altatui.log")));
+    let file = Mutex::new(LogFile::new(paths.log()));
     let _ = tracing_subscriber::fmt()
         .with_writer(file)
         .with_max_level(level)

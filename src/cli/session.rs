@@ -1,18 +1,26 @@
 //! `altatui session`.
 
-use std::io::{self, Write};
+use std::{
+    collections::HashMap,
+    io::{self, BufRead, BufReader, BufWriter, Write},
+    os::unix::net::UnixStream,
+    time::Duration,
+};
 
-use anyhow::Context;
-use rustix::process::{Pid, Signal, kill_process};
+use anyhow::{Context, bail, ensure};
+use rustix::process::{Signal, kill_process};
 use serde_json::json;
 
 use super::{Exit, say};
 use crate::{
     config::Paths,
     engine::StartError,
-    protocol::{Entry, ToolBody},
-    store::{Claim, Holder, SessionInfo, Store},
+    protocol::{self, Entry, Event, Request, Tone},
+    store::{Claim, Format, Holder, SessionInfo, Store},
 };
+
+/// How long an engine gets to close one of its sessions.
+const TIME_TO_CLOSE: Duration = Duration::from_secs(10);
 
 #[derive(clap::Subcommand)]
 pub(super) enum Verb {
@@ -27,9 +35,15 @@ pub(super) enum Verb {
     },
     /// Print a session as Markdown
     Show { id: String },
-    /// Print a session's entries, a JSON record to a line
-    Export { id: String },
-    /// End the engine that has a session open
+    /// Print a session's entries
+    Export {
+        id: String,
+        #[arg(long, value_enum, default_value = "jsonl")]
+        format: Format,
+    },
+    /// Give a session a name
+    Rename { id: String, name: String },
+    /// End a live session's run and jobs; it can be resumed
     Stop { id: String },
     /// Delete a session for good
     Delete { id: String },
@@ -38,57 +52,64 @@ pub(super) enum Verb {
 impl Verb {
     pub fn run(self, paths: &Paths) -> anyhow::Result<Exit> {
         let store = Store::open(paths)?;
-        let entries = |id: &str| anyhow::Ok(store.timeline_tail(&store.find(id)?.id, u32::MAX)?.0);
+        let export =
+            |id: &str, format| store.export(&store.find(id)?, format, BufWriter::new(io::stdout()));
         match self {
-            Self::List { all, json } => {
-                for session in
-                    store.sessions(Some(paths.project.as_path()).filter(|_| !all), u32::MAX)?
-                {
-                    let live = Claim::holder(paths, &session.id).is_some();
-                    let SessionInfo { id, project, title, updated_at, .. } = &session;
-                    let (state, place) = (
-                        if live { "live".into() } else { session.age() },
-                        if all { format!("{project}  ") } else { String::new() },
-                    );
-                    let record = json!({ "id": id, "project": project, "title": title, "updated_at": updated_at, "live": live });
-                    say(&if json {
-                        record.to_string()
-                    } else {
-                        format!("{id}  {state:<12}  {place}{title}")
-                    })?;
-                }
+            Self::List { all, json } => list(paths, &store, all, json)?,
+            Self::Show { id } => export(&id, Format::Markdown)?,
+            Self::Export { id, format } => export(&id, format)?,
+            Self::Rename { id, name } => {
+                ensure!(!name.trim().is_empty(), "the name is empty");
+                store.rename(&store.find(&id)?.id, &SessionInfo::title_from(&name))?;
             }
-            Self::Show { id } => entries(&id)?
-                .iter()
-                .filter_map(|json| markdown(serde_json::from_str(json).ok()?))
-                .try_for_each(|text| say(&text))?,
-            Self::Export { id } => {
-                entries(&id)?.iter().try_for_each(|json| writeln!(io::stdout(), "{json}"))?
-            }
-            Self::Stop { id } => {
-                let id = store.find(&id)?.id;
-                let process = Claim::holder(paths, &id)
-                    .and_then(|holder| Pid::from_raw(holder.local_process()?.try_into().ok()?));
-                kill_process(
-                    process
-                        .with_context(|| format!("session {id} is not running on this machine"))?,
-                    Signal::TERM,
-                )?;
-                Claim::wait_for_release(paths, &id);
-            }
+            Self::Stop { id } => stop(paths, &store.find(&id)?.id)?,
             Self::Delete { id } => delete(paths, &store, &store.find(&id)?.id)?,
         }
         Ok(Exit::Done)
     }
 }
 
-/// This project's sessions that a front end can attach to.
-pub(super) fn live(paths: &Paths, store: &Store) -> anyhow::Result<Vec<SessionInfo>> {
-    let mut sessions = store.sessions(Some(&paths.project), u32::MAX)?;
-    sessions.retain(|session| {
-        Claim::holder(paths, &session.id).is_some_and(|holder| holder.local_socket().is_some())
-    });
-    Ok(sessions)
+fn list(paths: &Paths, store: &Store, all: bool, json: bool) -> anyhow::Result<()> {
+    let holders: HashMap<_, _> = Claim::all(paths).collect();
+    for session in store.sessions(Some(paths.project.as_path()).filter(|_| !all), u32::MAX)? {
+        let SessionInfo { id, project, title, updated_at, .. } = &session;
+        let standing = holders.get(id).map(|holder| holder.standing);
+        say(&if json {
+            json!({
+                "id": id, "project": project, "title": title, "updated_at": updated_at,
+                "live": standing.is_some(), "standing": standing,
+            })
+            .to_string()
+        } else {
+            let state = standing.map_or_else(|| session.age(), |it| format!("live, {it}"));
+            let place = if all { format!("{project}  ") } else { String::new() };
+            format!("{id}  {state:<14}  {place}{title}")
+        })?;
+    }
+    Ok(())
+}
+
+/// An engine with other sessions closes just this one. Any other, whatever its version, is ended.
+fn stop(paths: &Paths, id: &str) -> anyhow::Result<()> {
+    let holder = Claim::holder(paths, id).with_context(|| format!("session {id} is not live"))?;
+    let process =
+        holder.local_process().with_context(|| format!("it runs in {holder}; stop it there"))?;
+    match ask_to_close(&holder, id) {
+        Some(Event::Entry(Entry::Notice { tone: Tone::Success, .. })) => {}
+        Some(Event::Entry(Entry::Notice { text, .. })) => bail!(text),
+        _ => {
+            [Signal::TERM, Signal::CONT].into_iter().try_for_each(|it| kill_process(process, it))?
+        }
+    }
+    Claim::wait_for_release(paths, id);
+    Ok(())
+}
+
+fn ask_to_close(holder: &Holder, id: &str) -> Option<Event> {
+    let mut socket = UnixStream::connect(holder.local_socket()?).ok()?;
+    socket.set_read_timeout(Some(TIME_TO_CLOSE)).ok()?;
+    socket.write_all(&protocol::encode(&Request::Close { session: id.into() }).ok()?).ok()?;
+    protocol::decode(&BufReader::new(socket).split(b'\n').next()?.ok()?).ok()
 }
 
 /// With the sessions of its sub-agents.
@@ -97,28 +118,4 @@ fn delete(paths: &Paths, store: &Store, id: &str) -> anyhow::Result<()> {
         .map_err(|holder| StartError::InUse { session: id.into(), holder })?;
     store.children(id)?.iter().try_for_each(|child| delete(paths, store, &child.id))?;
     store.delete(id)
-}
-
-fn markdown(entry: Entry) -> Option<String> {
-    let indented =
-        |text: &str| text.lines().map(|line| format!("\n    {line}")).collect::<String>();
-    Some(match entry {
-        Entry::User { text } => format!("## You\n\n{text}\n\n## altatui\n"),
-        Entry::Assistant { text } | Entry::Report { text } => format!("{}\n", text.trim()),
-        Entry::Notice { text, .. } => format!("> {}\n", text.replace('\n', "\n> ")),
-        Entry::Reasoning { .. } => return None,
-        Entry::Tool(card) => {
-            let body = match &card.body {
-                ToolBody::None => String::new(),
-                ToolBody::Output(text) | ToolBody::WholeOutput(text) => indented(text),
-                ToolBody::Diffs(diffs) => diffs.iter().map(|diff| indented(&diff.hunks)).collect(),
-            };
-            format!(
-                "**{}** {}\n{}{body}\n",
-                card.heading.verb,
-                card.summary,
-                indented(&card.heading.subject)
-            )
-        }
-    })
 }

@@ -5,13 +5,17 @@ mod edit;
 mod layer;
 mod log;
 mod paths;
+mod period;
 mod rule;
 mod settings;
+mod terminal;
 
 pub use atomic::{lock_folder, write_atomically};
 pub use edit::{edit_toml, set_or_remove, table_at};
 pub use layer::ConfigError;
 pub use log::LogFile;
 pub use paths::{Paths, private_dir};
+pub use period::Period;
 pub use rule::Rule;
 pub use settings::*;
+pub use terminal::{Keys, SessionsConfig, UiConfig};

@@ -69,6 +69,10 @@ impl Paths {
         self.alta_home.join("logs")
     }
 
+    pub fn log(&self) -> PathBuf {
+        self.logs().join("altatui.log")
+    }
+
     /// What is in here can always be deleted.
     pub fn cache(&self) -> PathBuf {
         self.alta_home.join("cache")

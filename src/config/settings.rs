@@ -18,6 +18,9 @@ pub struct Config {
     pub providers: BTreeMap<String, ProviderConfig>,
     pub permissions: Permissions,
     pub sandbox: SandboxConfig,
+    pub ui: super::UiConfig,
+    pub keys: BTreeMap<String, super::Keys>,
+    pub sessions: super::SessionsConfig,
     /// The user's own rules for single projects, by their root. "Always" saves here.
     pub projects: BTreeMap<PathBuf, ProjectRules>,
     pub plugins: BTreeMap<String, PluginConfig>,

@@ -268,10 +268,13 @@ impl Agent {
 
     /// Sends an event to the front end, or a sub-agent's to its parent.
     pub fn emit(&self, event: Event) {
-        match self.parent() {
-            Some(parent) => parent.children.observe(&parent, &self.id(), event),
-            None => self.env.outbox.send_from(&self.feed, event),
+        if let Some(parent) = self.parent() {
+            return parent.children.observe(&parent, &self.id(), event);
         }
+        if let Event::RestorePrompt { text } = &event {
+            super::drafts::put_back(self, text);
+        }
+        self.env.outbox.send_from(&self.feed, event);
     }
 
     /// Adds an entry to the timeline, on the screen and in the session.
@@ -306,6 +309,7 @@ impl Agent {
             id: self.id(),
             tail: vec![Entry::Notice { tone: Tone::Error, text: format!("{error:#}") }],
             omitted: 0,
+            draft: String::new(),
         });
         self.ended_unseen.set(false);
         self.publish_status();
@@ -326,6 +330,7 @@ impl Agent {
     pub fn post_standing(&self) {
         self.with_root(|root| {
             let (title, standing) = (root.session().info().title.clone(), root.standing());
+            root.session().claim.post(standing);
             root.env.board.post(OpenSession { id: root.id(), title, standing });
         });
     }
@@ -361,6 +366,7 @@ impl Agent {
 
     pub fn publish_status(&self) {
         self.post_standing();
+        self.env.outbox.send(Event::Preferences(self.env.settings.config().preferences()));
         let (model, running) = (self.model(), self.running.borrow());
         self.emit(Event::Status(Status {
             model: model.as_ref().map(|model| model.label()),

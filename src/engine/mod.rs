@@ -11,11 +11,13 @@ mod calls;
 mod children;
 mod commands;
 mod compaction;
+mod drafts;
 mod env;
 mod grants;
 mod inbox;
 mod instructions;
 mod jobs;
+mod lookups;
 mod mentions;
 mod outbox;
 mod plugins;
@@ -33,10 +35,11 @@ mod undo;
 
 use std::{cell::RefCell, rc::Rc, time::Duration};
 
+use anyhow::Context;
 pub use env::{Options, ProjectFiles, Resume};
 pub use outbox::Link;
 pub use server::serve;
-use tokio::task::spawn_local;
+use tokio::{task::spawn_local, time::timeout};
 
 use self::{
     agent::Agent,
@@ -92,9 +95,12 @@ impl Engine {
             Some(info) => Session::open(&env, info)?,
             None => Session::create(&env, None)?,
         };
+        if env.questions.is_interactive() && session.is_empty() {
+            drafts::adopt_orphan(&env, &session.info().id)?;
+        }
         let roots = RefCell::new(Roots::new(Agent::new(&env, session, None)));
         let engine = Rc::new(Self { roots, env });
-        engine.attach(link);
+        engine.attach(link, None);
         if none_to_continue {
             engine.env.outbox.notice(
                 Tone::Warning,
@@ -105,20 +111,20 @@ impl Engine {
         Ok(engine)
     }
 
-    /// Shows the session to a new front end, in place of any other.
-    pub fn attach(&self, link: Rc<Link>) {
+    /// Shows a new front end this session, else the last one shown. It displaces any other.
+    pub fn attach(&self, link: Rc<Link>, session: Option<&str>) {
         self.env.outbox.attach(link);
-        self.agent().show();
+        self.show(session.and_then(|id| self.open_session(id)).unwrap_or_else(|| self.agent()));
         self.env.outbox.send(Event::PromptHistory(session::recent_prompts(&self.env)));
     }
 
-    /// Acts on a request without waiting for anything. `Attach`, `Errand` and `Exit` are the caller's.
+    /// Acts on a request without waiting for anything. `Errand`, `Close` and `Exit` are the caller's.
     pub fn handle(self: &Rc<Self>, request: Request) {
         let (env, agent) = (&self.env, self.agent());
         match request {
-            Request::Attach { size, login_env, .. } => {
-                env.shell.set_login(login_env);
-                env.plugins.resize(size);
+            Request::Attach(login) => {
+                env.shell.set_login(login.variables);
+                env.plugins.resize(login.size);
             }
             Request::Resize(size) => env.plugins.resize(size),
             Request::Prompt { text } => {
@@ -127,6 +133,8 @@ impl Engine {
             Request::Queue { text } => {
                 agent.submit(Work::Prompt(Prompt { text, author: Author::User, steers: false }))
             }
+            Request::Draft { text } => drafts::keep(&agent, &text),
+            Request::Lookup(lookup) => lookups::answer(self, lookup),
             Request::Unqueue => agent.return_waiting_prompts(),
             Request::Shell { command } => agent.submit(Work::Shell(command)),
             Request::Command { name, args } => {
@@ -140,7 +148,7 @@ impl Engine {
                 agent.publish_status();
             }
             Request::Plugin(request) => plugins::handle(self, request),
-            Request::Exit | Request::Errand(_) => {}
+            Request::Exit | Request::Errand(_) | Request::Close { .. } => {}
         }
     }
 
@@ -153,10 +161,49 @@ impl Engine {
         self.agents().iter().any(|agent| agent.has_work())
     }
 
+    /// Waits until a front end that came back would find nothing that the stored sessions lack.
+    async fn unneeded(&self) {
+        let has_dialog =
+            || self.env.questions.has_pending(None) && !self.agent().session().is_empty();
+        self.env.board.until(|| !self.has_work() && !has_dialog()).await;
+    }
+
+    /// How long work may go on unseen.
+    fn time_alone(&self) -> Duration {
+        self.env.settings.config().sessions.pause_after.0
+    }
+
+    /// Stops the work that has gone on unseen for too long.
+    fn pause(&self) {
+        let time = jiff::SignedDuration::try_from(self.time_alone()).unwrap_or_default();
+        for agent in self.agents().iter().filter(|agent| agent.has_work()) {
+            let text =
+                format!("Paused after {time:#} with nobody attached. Say “go on” to carry on.");
+            agent.record_notice(Tone::Warning, text);
+            agent.stop_all();
+        }
+    }
+
+    /// Stops a session and lets go of it. False if it is the only one, which an engine cannot close.
+    async fn close(&self, id: &str) -> anyhow::Result<bool> {
+        let agent =
+            self.open_session(id).context("it is a sub-agent's; stop the one that started it")?;
+        let Some(other) = self.agents().into_iter().find(|other| other.id() != id) else {
+            return Ok(false);
+        };
+        agent.stop_all();
+        let _ = timeout(STOP_TIMEOUT, self.env.board.until(|| !agent.has_work())).await;
+        if self.agent().id() == id {
+            self.show(other);
+        }
+        self.roots.borrow_mut().close(&agent);
+        Ok(true)
+    }
+
     /// Stops all work, and saves what it has done.
     pub async fn shut_down(&self) {
         self.agents().iter().for_each(|agent| agent.stop_all());
-        let _ = tokio::time::timeout(STOP_TIMEOUT, self.idle()).await;
+        let _ = timeout(STOP_TIMEOUT, self.idle()).await;
         self.agents().iter().for_each(|agent| agent.save());
         self.env.plugins.shut_down().await;
     }

@@ -243,6 +243,7 @@ fn is_state(event: &Event) -> bool {
             | Event::Commands(_)
             | Event::Waiting(_)
             | Event::OpenSessions(_)
+            | Event::Preferences(_)
             | Event::Plugin(StatusItems(_) | Widgets(_) | Building(_))
     )
 }

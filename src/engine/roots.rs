@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, mem, rc::Rc};
 
-use super::{agent::Agent, grants::Grants, session::Session};
+use super::{agent::Agent, drafts, grants::Grants, session::Session};
 use crate::protocol::Standing;
 
 pub(super) struct Roots {
@@ -48,6 +48,7 @@ impl Roots {
     pub fn close(&mut self, agent: &Rc<Agent>) {
         self.behind.retain(|it| !Rc::ptr_eq(it, agent));
         agent.save();
+        drafts::leave(agent);
         agent.env.board.remove(&agent.id());
         self.closed.insert(agent.id(), agent.grants.clone());
     }

@@ -3,30 +3,41 @@
 use std::{
     cell::{OnceCell, RefCell},
     os::unix::net,
+    pin::pin,
     rc::Rc,
+    sync::LazyLock,
     time::Duration,
 };
 
+use anyhow::Context;
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
-    net::{UnixListener, UnixStream, unix::OwnedWriteHalf},
+    net::{
+        UnixListener, UnixStream,
+        unix::{OwnedReadHalf, OwnedWriteHalf},
+    },
     signal::unix::{SignalKind, signal},
     sync::Notify,
-    task::JoinSet,
+    task::{JoinSet, spawn_local},
     time::{sleep, timeout},
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Engine, Link, Options, StartError};
+use super::{Engine, Link, Options};
 use crate::{
     config::Paths,
-    protocol::{self, Event, Request},
+    protocol::{self, Entry, Event, Login, Request, Tone},
+    store::Holder,
 };
 
 /// How long a new engine waits for the front end that started it.
 const FIRST_ATTACH: Duration = Duration::from_secs(10);
 /// How long the last events get to leave.
 const FLUSH: Duration = Duration::from_secs(1);
+
+const OTHER_VERSION: &str = "this session runs in an engine of another version of altatui; \
+    let it finish or end it with `altatui session stop`, then resume it";
+const OTHER_BUILD: &str = "This session runs in another build of altatui than the one you started. /restart moves it over.";
 
 struct Server {
     paths: Paths,
@@ -35,38 +46,47 @@ struct Server {
     /// Every connection's link, and the front end's among them.
     links: RefCell<Vec<Rc<Link>>>,
     front_end: RefCell<Option<Rc<Link>>>,
-    detached: Notify,
+    front_end_changed: Notify,
     exit: CancellationToken,
 }
 
-/// Serves until told to exit, or until there is neither a front end nor work.
+/// Serves until told to exit, or until there is no front end and no reason to wait for one.
 pub async fn serve(
     listener: net::UnixListener,
     paths: Paths,
     options: Options,
 ) -> anyhow::Result<()> {
+    LazyLock::force(&protocol::BUILD);
     listener.set_nonblocking(true)?;
-    let (listener, mut terminate) =
-        (UnixListener::from_std(listener)?, signal(SignalKind::terminate())?);
+    let mut listener = UnixListener::from_std(listener)?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut knock = signal(SignalKind::from_raw(Holder::KNOCK.as_raw()))?;
     let server = Rc::new(Server {
         paths,
         options,
         engine: OnceCell::new(),
         links: RefCell::default(),
         front_end: RefCell::default(),
-        detached: Notify::new(),
+        front_end_changed: Notify::new(),
         exit: CancellationToken::new(),
     });
-    let (mut writers, mut abandoned) = (JoinSet::new(), std::pin::pin!(server.abandoned()));
+    let (mut writers, mut abandoned) = (JoinSet::new(), pin!(server.abandoned()));
     loop {
         tokio::select! {
             accepted = listener.accept() => match accepted {
                 Ok((stream, _)) => server.accept(stream, &mut writers),
                 Err(error) => break tracing::error!("cannot accept a front end: {error}"),
             },
+            _ = knock.recv() => match server.listen_again() {
+                Ok(again) => listener = again,
+                Err(error) => tracing::warn!("cannot listen again: {error:#}"),
+            },
             () = &mut abandoned => break,
             () = server.exit.cancelled() => break,
-            _ = terminate.recv() => break,
+            _ = terminate.recv() => {
+                let message = "the session was stopped from outside".to_owned();
+                break server.front_end.take().into_iter().for_each(|link| refuse(&link, &message));
+            }
         }
     }
     if let Some(engine) = server.engine.get() {
@@ -79,94 +99,138 @@ pub async fn serve(
 
 impl Server {
     async fn abandoned(&self) {
-        tokio::select! {
-            () = self.detached.notified() => {}
-            () = sleep(FIRST_ATTACH) => {}
-        }
+        let _ = timeout(FIRST_ATTACH, self.front_end_changed.notified()).await;
         loop {
-            let attached = self.front_end.borrow().as_ref().is_some_and(|link| !link.is_closed());
             match self.engine.get() {
-                _ if attached => self.detached.notified().await,
-                Some(engine) if engine.has_work() => engine.idle().await,
-                _ => return,
+                _ if self.front_end.borrow().is_some() => self.front_end_changed.notified().await,
+                None => return,
+                Some(engine) => tokio::select! {
+                    biased;
+                    () = self.front_end_changed.notified() => {}
+                    () = engine.unneeded() => return,
+                    () = sleep(engine.time_alone()) => return engine.pause(),
+                },
             }
         }
+    }
+
+    /// After a cleaner of temporary files has removed the socket, and perhaps its folder.
+    fn listen_again(&self) -> anyhow::Result<UnixListener> {
+        Paths::sockets()?;
+        Ok(UnixListener::bind(self.options.socket.as_ref().context("there is no socket")?)?)
     }
 
     fn accept(self: &Rc<Self>, stream: UnixStream, writers: &mut JoinSet<()>) {
         if !stream.peer_cred().is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw()) {
             return;
         }
-        let ((reader, writer), link, server) =
-            (stream.into_split(), Rc::new(Link::default()), self.clone());
+        let ((reader, writer), link) = (stream.into_split(), Rc::new(Link::default()));
         self.links.borrow_mut().retain(|link| !link.is_closed());
         self.links.borrow_mut().push(link.clone());
-        writers.spawn_local(write(link.clone(), writer));
-        tokio::task::spawn_local(async move {
-            let mut lines = BufReader::new(reader).split(b'\n');
-            while let Ok(Some(line)) = lines.next_segment().await
-                && !link.is_closed()
-            {
-                match protocol::decode(&line) {
-                    Ok(request) => server.handle(request, &link),
-                    Err(_) => refuse(&link, OTHER_BUILD.into()),
-                }
+        while writers.try_join_next().is_some() {}
+        writers.spawn_local(self.clone().write(link.clone(), writer));
+        spawn_local(self.clone().read(link, reader));
+    }
+
+    async fn read(self: Rc<Self>, link: Rc<Link>, socket: OwnedReadHalf) {
+        let mut lines = BufReader::new(socket).split(b'\n');
+        while let Ok(Some(line)) = lines.next_segment().await
+            && !link.is_closed()
+        {
+            match protocol::decode(&line) {
+                Ok(request) => self.handle(request, &link),
+                Err(_) => refuse(&link, OTHER_VERSION),
             }
-            link.close();
-            server.detached.notify_one();
-        });
+        }
+        link.close();
+        if self.front_end.borrow_mut().take_if(|it| Rc::ptr_eq(it, &link)).is_some() {
+            self.front_end_changed.notify_one();
+        }
+    }
+
+    /// Ends at the first failure. The reader may still have last words, such as a draft.
+    async fn write(self: Rc<Self>, link: Rc<Link>, mut socket: OwnedWriteHalf) {
+        while let Some(events) = link.next().await {
+            let lines = events.iter().filter_map(|event| {
+                protocol::encode(event)
+                    .inspect_err(|error| tracing::error!("cannot encode an event: {error}"))
+                    .ok()
+            });
+            let bytes = lines.collect::<Vec<_>>().concat();
+            tokio::select! {
+                biased;
+                written = socket.write_all(&bytes) => if written.is_err() { return },
+                () = self.pause_if_frozen(&link) => {}
+            }
+        }
+    }
+
+    /// A front end that does not read sees no more than one that is gone. This never returns.
+    async fn pause_if_frozen(&self, link: &Link) {
+        if let Some(engine) = self.engine.get() {
+            sleep(engine.time_alone()).await;
+            if !link.is_closed() {
+                engine.pause();
+            }
+        }
+        std::future::pending().await
     }
 
     fn handle(&self, request: Request, link: &Rc<Link>) {
-        match (&request, self.engine.get()) {
+        match (request, self.engine.get()) {
             (Request::Exit, _) => self.exit.cancel(),
-            (Request::Attach { version, .. }, _) if *version != protocol::VERSION => {
-                return refuse(link, OTHER_BUILD.into());
+            (Request::Attach(login), _) if login.version != protocol::VERSION => {
+                refuse(link, OTHER_VERSION)
             }
-            (Request::Attach { .. }, Some(engine)) => engine.attach(link.clone()),
-            (Request::Attach { .. }, None) => self.start(link),
+            (Request::Attach(login), _) => self.attach(login, link),
             (Request::Errand(errand), Some(engine)) => {
-                super::plugins::run_errand(engine, errand.clone(), link.clone())
+                super::plugins::run_errand(engine, errand, link.clone())
             }
-            (Request::Errand(_), None) => link.close(),
-            _ => {}
+            (Request::Close { session }, Some(engine)) => {
+                spawn_local(close(engine.clone(), session, link.clone()));
+            }
+            (Request::Errand(_) | Request::Close { .. }, None) => link.close(),
+            (request, Some(engine)) => engine.handle(request),
+            (_, None) => {}
         }
-        if matches!(request, Request::Attach { .. }) {
-            self.front_end.replace(Some(link.clone()));
+    }
+
+    fn attach(&self, login: Login, link: &Rc<Link>) {
+        self.front_end.replace(Some(link.clone()));
+        self.front_end_changed.notify_one();
+        match self.engine.get() {
+            Some(engine) => engine.attach(link.clone(), login.session.as_deref()),
+            None => self.start(link),
         }
         if let Some(engine) = self.engine.get() {
-            engine.handle(request);
+            if login.build != *protocol::BUILD {
+                engine.env.outbox.notice(Tone::Warning, OTHER_BUILD);
+            }
+            engine.handle(Request::Attach(login));
         }
     }
 
     fn start(&self, link: &Rc<Link>) {
         match Engine::start(self.paths.clone(), self.options.clone(), link.clone()) {
             Ok(engine) => return drop(self.engine.set(engine)),
-            Err(StartError::InUse { holder, .. }) if let Some(socket) = holder.local_socket() => {
-                link.push(Event::MovedTo { socket })
-            }
-            Err(error) => refuse(link, format!("{:#}", anyhow::Error::from(error))),
+            Err(error) => refuse(link, &format!("{:#}", anyhow::Error::from(error))),
         }
         self.exit.cancel();
     }
 }
 
-const OTHER_BUILD: &str = "this session runs in an engine of another version of altatui; end it with `altatui session stop`, then resume it";
-
-fn refuse(link: &Link, message: String) {
-    link.push(Event::Fatal { message });
+async fn close(engine: Rc<Engine>, session: String, link: Rc<Link>) {
+    let notice = match engine.close(&session).await {
+        Ok(closed) => closed.then(|| (Tone::Success, String::new())),
+        Err(error) => Some((Tone::Error, format!("{error:#}"))),
+    };
+    notice
+        .into_iter()
+        .for_each(|(tone, text)| link.push(Event::Entry(Entry::Notice { tone, text })));
     link.close();
 }
 
-async fn write(link: Rc<Link>, mut socket: OwnedWriteHalf) {
-    while let Some(events) = link.next().await {
-        let lines = events.iter().filter_map(|event| {
-            protocol::encode(event)
-                .inspect_err(|error| tracing::error!("cannot encode an event: {error}"))
-                .ok()
-        });
-        if socket.write_all(&lines.collect::<Vec<_>>().concat()).await.is_err() {
-            return link.close();
-        }
-    }
+fn refuse(link: &Link, message: &str) {
+    link.push(Event::Fatal { message: message.into() });
+    link.close();
 }

@@ -13,8 +13,10 @@ use crate::{
 };
 
 /// How many entries a resumed session shows.
-const TAIL: u32 = 60;
-const PROMPT_HISTORY: u32 = 200;
+const TAIL: usize = 60;
+/// Past this many bytes of text it shows fewer, since they may have a slow link to cross.
+const TAIL_BYTES: usize = 64 << 10;
+const PROMPT_HISTORY: u32 = 500;
 
 pub(super) struct Session {
     info: SessionInfo,
@@ -22,7 +24,7 @@ pub(super) struct Session {
     pub state: State,
     /// Records that the database does not have yet. After a failed save they wait for the next.
     unsaved: Vec<Record>,
-    _claim: Claim,
+    pub claim: Claim,
 }
 
 /// What is replaced rather than appended.
@@ -92,7 +94,7 @@ impl Session {
             context: Conversation::default(),
             state: State::default(),
             unsaved: Vec::new(),
-            _claim: claim,
+            claim,
         })
     }
 
@@ -106,7 +108,7 @@ impl Session {
         for json in env.store.context(&info.id)? {
             context.apply(serde_json::from_str(&json).with_context(damaged)?);
         }
-        Ok(Self { info, context, state, unsaved: Vec::new(), _claim: claim })
+        Ok(Self { info, context, state, unsaved: Vec::new(), claim })
     }
 
     /// A new session with the stored records of `original` that come before position `end`.
@@ -127,6 +129,16 @@ impl Session {
     /// What its checkpoints are kept under. Forks work on the same files, and so share it.
     pub fn history(&self) -> String {
         self.state.origin.clone().unwrap_or_else(|| self.info.id.clone())
+    }
+
+    /// Whether it has nothing to store yet.
+    pub fn is_empty(&self) -> bool {
+        self.info.title.is_empty()
+    }
+
+    pub fn rename(&mut self, store: &Store, name: &str) -> anyhow::Result<()> {
+        self.info.title = SessionInfo::title_from(name);
+        store.rename(&self.info.id, &self.info.title)
     }
 
     /// None until the context has been started.
@@ -173,13 +185,7 @@ impl Session {
             _ => "",
         };
         if self.info.title.is_empty() {
-            self.info.title = name
-                .split_whitespace()
-                .flat_map(|word| word.chars().chain([' ']))
-                .take(80)
-                .collect::<String>()
-                .trim_end()
-                .into();
+            self.info.title = SessionInfo::title_from(name);
         }
         self.unsaved.push(Record {
             track: Track::Timeline,
@@ -198,15 +204,19 @@ impl Session {
     }
 
     pub fn view(&self, store: &Store) -> anyhow::Result<SessionView> {
-        let (tail, omitted) = store.timeline_tail(&self.info.id, TAIL)?;
-        let unsaved = self
-            .unsaved
-            .iter()
-            .filter(|record| record.track == Track::Timeline)
-            .map(|record| &record.json);
-        let tail =
-            tail.iter().chain(unsaved).filter_map(|json| serde_json::from_str(json).ok()).collect();
-        Ok(SessionView { id: self.info.id.clone(), tail, omitted })
+        let (id, stored) = (self.info.id.clone(), store.timeline_length(&self.info.id)?);
+        let mut tail = store.entries(&id, stored.saturating_sub(TAIL)..stored)?;
+        let mut bytes = 0;
+        let fitting = tail.iter().rev().take_while(|entry| {
+            let had_room = bytes < TAIL_BYTES;
+            bytes += entry.text().len();
+            had_room
+        });
+        let omitted = stored.saturating_sub(fitting.count());
+        tail.drain(..tail.len() - (stored - omitted));
+        let unsaved = self.unsaved.iter().filter(|record| record.track == Track::Timeline);
+        tail.extend(unsaved.filter_map(|record| serde_json::from_str(&record.json).ok()));
+        Ok(SessionView { draft: store.draft(&id)?, id, tail, omitted })
     }
 
     fn step(&mut self, step: Step) {

@@ -10,13 +10,13 @@ use crate::{policy::Sandbox, protocol::PermissionMode, providers::Catalog, tools
 
 #[derive(Default)]
 pub(super) struct Shell {
-    login: RefCell<Vec<(String, String)>>,
+    login: RefCell<Vec<(String, Option<String>)>>,
     /// Tried out at the first command that could use it.
     sandbox: OnceCell<Result<Sandbox, String>>,
 }
 
 impl Shell {
-    pub fn set_login(&self, variables: Vec<(String, String)>) {
+    pub fn set_login(&self, variables: Vec<(String, Option<String>)>) {
         self.login.replace(variables);
     }
 
@@ -53,12 +53,13 @@ impl Shell {
             ),
             (Some(_), _) => anyhow::bail!("there is no sandbox to run it in"),
         };
-        let set_variables = self.login.borrow().clone();
-        Ok(Launcher {
-            wrapper,
-            set_variables,
-            hidden_variables: catalog.key_variables(),
-            secrets: catalog.keys(),
-        })
+        let (mut set_variables, mut hidden_variables) = (Vec::new(), catalog.key_variables());
+        for (name, value) in self.login.borrow().iter().cloned() {
+            match value {
+                Some(value) => set_variables.push((name, value)),
+                None => hidden_variables.push(name),
+            }
+        }
+        Ok(Launcher { wrapper, set_variables, hidden_variables, secrets: catalog.keys() })
     }
 }

@@ -4,7 +4,9 @@
 //! safe to show.
 
 mod codec;
+mod login;
 mod plugins;
+mod preferences;
 mod printable;
 mod question;
 mod sessions;
@@ -16,30 +18,25 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use codec::{decode, encode};
+pub use login::*;
 pub use plugins::*;
+pub use preferences::*;
 pub use printable::printable;
 pub use question::*;
 pub use sessions::*;
 pub use status::*;
 pub use timeline::*;
 
-/// Changes whenever a front end could misread an engine of another build.
-pub const VERSION: u32 = 1;
-
 /// The slash commands that a front end runs by itself. No plugin can have their names.
-pub const FRONT_END_COMMANDS: [&str; 4] = ["help", "plugins", "restart", "exit"];
+pub const FRONT_END_COMMANDS: [&str; 7] =
+    ["help", "transcript", "copy", "detach", "plugins", "restart", "exit"];
 
 /// What a front end asks of the engine.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Request {
     /// The first message of a connection. It displaces any other front end.
-    Attach {
-        version: u32,
-        size: Size,
-        /// The variables of this login that commands need, such as `SSH_AUTH_SOCK`.
-        login_env: Vec<(String, String)>,
-    },
+    Attach(Login),
     Resize(Size),
     /// Text as typed; the engine expands `@path`. During a run it steers the next step.
     Prompt {
@@ -47,6 +44,10 @@ pub enum Request {
     },
     /// Like `Prompt`, but during a run it waits for the run's end.
     Queue {
+        text: String,
+    },
+    /// What is now in the prompt, to be kept for the shown session.
+    Draft {
         text: String,
     },
     /// Takes back all that waits; it returns as [`Event::RestorePrompt`].
@@ -67,9 +68,15 @@ pub enum Request {
         answer: Answer,
     },
     SetMode(PermissionMode),
+    Lookup(Lookup),
     Plugin(PluginRequest),
     /// The only message of a connection that does not attach.
     Errand(Errand),
+    /// Likewise. Stops and closes one of several open sessions, and answers with a notice. If it is
+    /// the only one, the engine just hangs up.
+    Close {
+        session: String,
+    },
     /// Stops everything and ends the engine. A hangup without it leaves a run going.
     Exit,
 }
@@ -80,9 +87,10 @@ pub enum Request {
 pub enum Event {
     /// A session was opened or attached to. Whatever was live before is void.
     Session(SessionView),
-    /// The session lives in another engine: attach to that socket. This engine ends.
+    /// The session lives in another engine: attach to that socket.
     MovedTo {
         socket: PathBuf,
+        session: String,
     },
     /// A finished entry. A [`Entry::Tool`] replaces the live card of the same id.
     Entry(Entry),
@@ -106,6 +114,10 @@ pub enum Event {
     Status(Status),
     /// Every session that this engine has open, the shown one too.
     OpenSessions(Vec<OpenSession>),
+    /// Let the user pick a session, and answer with the command `resume ID`.
+    PickSession,
+    Found(Found),
+    Preferences(Preferences),
     /// The engine's slash commands, the plugins' among them.
     Commands(Vec<CommandInfo>),
     /// Prompts that wait for the next step or the end of the run.
@@ -144,6 +156,8 @@ pub struct SessionView {
     pub tail: Vec<Entry>,
     /// How many entries come before the tail.
     pub omitted: usize,
+    /// What was typed in it and not sent.
+    pub draft: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,5 +1,7 @@
 //! The entries of a timeline. They are stored as they are, so a change here needs a migration.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -26,6 +28,30 @@ pub enum Entry {
     Report {
         text: String,
     },
+}
+
+impl Entry {
+    /// Its content as it is searched and copied.
+    pub fn text(&self) -> Cow<'_, str> {
+        match self {
+            Self::User { text }
+            | Self::Assistant { text }
+            | Self::Reasoning { text }
+            | Self::Notice { text, .. }
+            | Self::Report { text } => text.into(),
+            Self::Tool(ToolCard { heading, body, .. }) => {
+                let body = match body {
+                    ToolBody::None => String::new(),
+                    ToolBody::Output(text) | ToolBody::WholeOutput(text) => text.clone(),
+                    ToolBody::Diffs(diffs) => diffs
+                        .iter()
+                        .map(|Diff { path, hunks }| format!("--- a/{path}\n+++ b/{path}\n{hunks}"))
+                        .collect(),
+                };
+                format!("{}\n{body}", heading.subject).into()
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,20 +1,31 @@
 //! The right to write one session: a locked file, which the kernel releases if its holder dies.
 
 use std::{
+    cell::RefCell,
     fs::{self, File, OpenOptions, TryLockError},
-    io::Write,
-    os::unix::fs::MetadataExt,
+    mem,
+    os::unix::fs::{FileExt, MetadataExt},
     path::PathBuf,
+    thread,
+    time::{Duration, Instant},
 };
 
 use anyhow::Context;
+use rustix::process::{Pid, Signal, kill_process};
 use serde::{Deserialize, Serialize};
 
-use crate::config::{Paths, private_dir};
+use crate::{
+    config::{Paths, private_dir},
+    protocol::Standing,
+};
+
+/// How long an engine gets to make its socket again.
+const TIME_TO_ANSWER: Duration = Duration::from_secs(3);
 
 pub struct Claim {
     path: PathBuf,
-    _lock: File,
+    lock: File,
+    holder: RefCell<Holder>,
 }
 
 /// Who holds a claim.
@@ -25,19 +36,35 @@ pub struct Holder {
     process: u32,
     /// Where a front end can attach. A headless run has no socket.
     socket: Option<PathBuf>,
+    #[serde(default)]
+    pub standing: Standing,
 }
 
 impl Holder {
+    /// Asks an engine to make its socket again. Any other process ignores it.
+    pub const KNOCK: Signal = Signal::URG;
+
     pub fn this_process(socket: Option<PathBuf>) -> Self {
-        Self { host: this_host(), process: std::process::id(), socket }
+        Self { host: this_host(), process: std::process::id(), socket, standing: Standing::Open }
     }
 
-    pub fn local_process(&self) -> Option<u32> {
-        (self.host == this_host()).then_some(self.process)
+    pub fn local_process(&self) -> Option<Pid> {
+        Pid::from_raw(self.process.try_into().ok().filter(|_| self.host == this_host())?)
     }
 
+    pub fn takes_front_ends(&self) -> bool {
+        self.socket.is_some() && self.local_process().is_some()
+    }
+
+    /// Its socket, which it is asked to make again if a cleaner of temporary files has removed it.
     pub fn local_socket(&self) -> Option<PathBuf> {
-        self.local_process().and(self.socket.clone())
+        let (process, socket) = self.local_process().zip(self.socket.clone())?;
+        let began = Instant::now();
+        while !socket.exists() && began.elapsed() < TIME_TO_ANSWER {
+            kill_process(process, Self::KNOCK).ok()?;
+            thread::sleep(Duration::from_millis(20));
+        }
+        Some(socket)
     }
 }
 
@@ -62,8 +89,12 @@ impl Claim {
         let failed = || format!("cannot lock {}", path.display());
         private_dir(&paths.alta_home.join("locks")).with_context(failed)?;
         loop {
-            let mut file =
-                OpenOptions::new().append(true).create(true).open(&path).with_context(failed)?;
+            let file = OpenOptions::new()
+                .write(true)
+                .create(true)
+                .truncate(false)
+                .open(&path)
+                .with_context(failed)?;
             match file.try_lock() {
                 Err(TryLockError::WouldBlock) => return Ok(Err(read_holder(&path))),
                 other => other.with_context(failed)?,
@@ -71,11 +102,32 @@ impl Claim {
             // The last holder may have removed the file between our opening and locking it.
             if fs::metadata(&path).ok().map(|named| named.ino()) == Some(file.metadata()?.ino()) {
                 file.set_len(0)?;
-                // On a full disk the lock still holds, though nobody can tell whose it is.
-                let _ = file.write_all(&serde_json::to_vec(claimant)?);
-                return Ok(Ok(Self { path, _lock: file }));
+                let claim = Self { path, lock: file, holder: claimant.clone().into() };
+                claim.sign();
+                return Ok(Ok(claim));
             }
         }
+    }
+
+    /// Tells other processes how the session stands.
+    pub fn post(&self, standing: Standing) {
+        if mem::replace(&mut self.holder.borrow_mut().standing, standing) != standing {
+            self.sign();
+        }
+    }
+
+    /// Spaces cover a longer word, so that readers never meet an emptied file.
+    fn sign(&self) {
+        let json = serde_json::to_string(&self.holder).unwrap_or_default();
+        // On a full disk the lock still holds, though nobody can tell whose it is.
+        let _ = self.lock.write_all_at(format!("{json}        ").as_bytes(), 0);
+    }
+
+    /// Every session that is being written now, and by whom.
+    pub fn all(paths: &Paths) -> impl Iterator<Item = (String, Holder)> {
+        let files = fs::read_dir(paths.alta_home.join("locks")).into_iter().flatten().flatten();
+        let sessions = files.filter_map(|file| file.file_name().into_string().ok());
+        sessions.filter_map(|session| Self::holder(paths, &session).map(|holder| (session, holder)))
     }
 
     pub fn wait_for_release(paths: &Paths, session: &str) {

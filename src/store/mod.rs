@@ -3,12 +3,16 @@
 //! Several instances share the database. A session has one writer, the holder of its [`Claim`].
 
 mod claim;
+mod drafts;
+mod export;
 mod schema;
+mod timeline;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 pub use claim::{Claim, Holder};
+pub use export::Format;
 use rusqlite::{Connection, OptionalExtension, Row, Transaction, TransactionBehavior, params};
 use serde::Serialize;
 
@@ -49,6 +53,12 @@ pub struct SessionInfo {
 }
 
 impl SessionInfo {
+    /// The start of a text, on one line.
+    pub fn title_from(text: &str) -> String {
+        let spaced = text.split_whitespace().flat_map(|word| word.chars().chain([' ']));
+        spaced.take(80).collect::<String>().trim_end().into()
+    }
+
     /// Such as "5 min ago".
     pub fn age(&self) -> String {
         match jiff::Timestamp::now().as_millisecond().saturating_sub(self.updated_at) / 60_000 {
@@ -84,7 +94,8 @@ impl Store {
             for record in records {
                 transaction
                     .prepare_cached(
-                        "INSERT INTO records (session, track, landmark, json) VALUES (?, ?, ?, ?)",
+                        "INSERT INTO records (session, track, ordinal, landmark, json)
+                         SELECT ?1, ?2, coalesce(max(ordinal) + 1, 0), ?3, ?4 FROM records WHERE session = ?1 AND track = ?2",
                     )?
                     .execute(params![number, record.track as u8, record.landmark, record.json])?;
             }
@@ -104,17 +115,23 @@ impl Store {
         let transaction = self.write()?;
         let number = save(&transaction, copy, state)?;
         let sql = format!(
-            "INSERT INTO records (session, track, landmark, json)
-             SELECT ?2, track, landmark, json FROM records WHERE {OF_SESSION} AND position < ?3 ORDER BY position"
+            "INSERT INTO records (session, track, ordinal, landmark, json)
+             SELECT ?2, track, ordinal, landmark, json FROM records WHERE {OF_SESSION} AND position < ?3 ORDER BY position"
         );
         transaction.execute(&sql, params![original, number, end])?;
         Ok(transaction.commit()?)
+    }
+
+    pub fn rename(&self, id: &str, title: &str) -> anyhow::Result<()> {
+        self.connection.execute("UPDATE sessions SET title = ? WHERE id = ?", [title, id])?;
+        Ok(())
     }
 
     pub fn delete(&self, id: &str) -> anyhow::Result<()> {
         let transaction = self.write()?;
         transaction.execute(&format!("DELETE FROM records WHERE {OF_SESSION}"), [id])?;
         transaction.execute("DELETE FROM sessions WHERE id = ?", [id])?;
+        transaction.execute("DELETE FROM drafts WHERE session = ?", [id])?;
         Ok(transaction.commit()?)
     }
 
@@ -124,6 +141,18 @@ impl Store {
         let sql =
             format!("{INFO} WHERE {filter} AND parent IS NULL ORDER BY updated_at DESC LIMIT ?2");
         self.rows(&sql, params![project.map(Path::to_string_lossy), limit], info)
+    }
+
+    /// The project's sessions that a front end can attach to, with who holds each.
+    pub fn live(&self, paths: &Paths) -> anyhow::Result<Vec<(SessionInfo, Holder)>> {
+        let sql = format!("{INFO} WHERE id = ? AND project = ? AND parent IS NULL");
+        let mut live = Vec::new();
+        for (id, holder) in Claim::all(paths).filter(|(_, holder)| holder.takes_front_ends()) {
+            let session =
+                self.rows(&sql, params![id, paths.project.to_string_lossy()], info)?.pop();
+            live.extend(session.map(|session| (session, holder)));
+        }
+        Ok(live)
     }
 
     /// The sessions that the agent of session `id` started, oldest first.
@@ -166,43 +195,11 @@ impl Store {
     /// The context from its last landmark on.
     pub fn context(&self, id: &str) -> anyhow::Result<Vec<String>> {
         let sql = format!(
-            "SELECT json FROM records WHERE {OF_SESSION} AND track = 1 AND position >=
-               (SELECT coalesce(max(position), 0) FROM records WHERE {OF_SESSION} AND track = 1 AND landmark)
-             ORDER BY position"
+            "SELECT json FROM records WHERE {OF_SESSION} AND track = 1 AND ordinal >=
+               (SELECT coalesce(max(ordinal), 0) FROM records WHERE {OF_SESSION} AND track = 1 AND landmark)
+             ORDER BY ordinal"
         );
         self.rows(&sql, [id], |row| row.get(0))
-    }
-
-    /// The last `limit` entries of the timeline, oldest first, and how many come before them.
-    pub fn timeline_tail(&self, id: &str, limit: u32) -> anyhow::Result<(Vec<String>, usize)> {
-        let from = format!("FROM records WHERE {OF_SESSION} AND track = 0");
-        let mut tail = self.rows(
-            &format!("SELECT json {from} ORDER BY position DESC LIMIT ?2"),
-            params![id, limit],
-            |row| row.get(0),
-        )?;
-        tail.reverse();
-        let total: u32 =
-            self.connection
-                .query_row(&format!("SELECT count(*) {from}"), [id], |row| row.get(0))?;
-        let before = (total as usize).saturating_sub(tail.len());
-        Ok((tail, before))
-    }
-
-    /// The timeline's landmarks with their positions, oldest first.
-    pub fn prompts(&self, id: &str) -> anyhow::Result<Vec<(i64, String)>> {
-        let sql = format!(
-            "SELECT position, json FROM records WHERE {OF_SESSION} AND track = 0 AND landmark ORDER BY position"
-        );
-        self.rows(&sql, [id], |row| Ok((row.get(0)?, row.get(1)?)))
-    }
-
-    /// The last `limit` of the timeline's landmarks in a project's recent sessions, newest first.
-    pub fn recent_prompts(&self, project: &Path, limit: u32) -> anyhow::Result<Vec<String>> {
-        let sql = "SELECT json FROM records WHERE track = 0 AND landmark AND session IN
-                     (SELECT number FROM sessions WHERE project = ?1 AND parent IS NULL ORDER BY updated_at DESC LIMIT ?2)
-                   ORDER BY position DESC LIMIT ?2";
-        self.rows(sql, params![project.to_string_lossy(), limit], |row| row.get(0))
     }
 
     /// Takes the write lock at once: a reader that asks for it later fails rather than waits.
@@ -227,7 +224,7 @@ impl Store {
 fn save(transaction: &Transaction, session: &SessionInfo, state: &str) -> rusqlite::Result<i64> {
     let SessionInfo { id, project, title, parent, updated_at } = session;
     let sql = "INSERT INTO sessions (id, project, title, parent, updated_at, state) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-               ON CONFLICT (id) DO UPDATE SET title = ?3, updated_at = ?5, state = ?6 RETURNING number";
+               ON CONFLICT (id) DO UPDATE SET updated_at = ?5, state = ?6 RETURNING number";
     transaction
         .prepare_cached(sql)?
         .query_row(params![id, project, title, parent, updated_at, state], |row| row.get(0))

@@ -16,16 +16,18 @@ const MIGRATIONS: &[&str] = &["
         updated_at INTEGER NOT NULL,
         state TEXT NOT NULL
     );
-    CREATE INDEX sessions_by_project ON sessions (project, updated_at);
+    CREATE UNIQUE INDEX sessions_by_project ON sessions (project, updated_at, number);
     CREATE TABLE records (
         position INTEGER PRIMARY KEY,
         session INTEGER NOT NULL REFERENCES sessions,
         track INTEGER NOT NULL,
+        ordinal INTEGER NOT NULL,
         landmark INTEGER NOT NULL,
         json TEXT NOT NULL
     );
-    CREATE INDEX records_by_session ON records (session, track);
-    CREATE INDEX landmarks_by_session ON records (session, track) WHERE landmark;
+    CREATE INDEX records_by_session ON records (session, track, ordinal);
+    CREATE INDEX landmarks_by_session ON records (session, track, ordinal) WHERE landmark;
+    CREATE TABLE drafts (session TEXT PRIMARY KEY, project TEXT NOT NULL, text TEXT NOT NULL);
 "];
 
 pub(super) fn open(file: &Path) -> anyhow::Result<Connection> {

@@ -4,25 +4,34 @@ use std::{mem, time::Instant};
 
 use super::{
     Exit,
+    aside::{Aside, Chosen},
+    attention::Attention,
+    clipboard,
     commands::{self, Local},
     dialog::Outcome,
-    keys::{self, Action, Key},
+    keymap::Keymap,
+    keys::{Action, Key},
     plugins::PluginsView,
     prompt,
     screen::{self, Screen},
+    sessions::SessionsView,
+    shown::Shown,
     signals::Waker,
-    terminal::{Frame, Input},
-    text::{self, Panel, Row},
-    theme,
-    view::{Flow, View},
+    terminal::{Frame, Input, Message},
+    text, theme,
+    transcript::Transcript,
+    view::{Cover, View},
 };
-use crate::protocol::{Entry, Event, PluginEvent, Request, Size, SourceLocation, Tone};
+use crate::protocol::{
+    Entry, Event, PluginEvent, Preferences, Request, SessionView, Size, SourceLocation, Tone,
+};
 
 pub enum Effect {
     Send(Request),
+    Tell(Message),
     Redraw,
     Suspend,
-    /// Let the user edit this draft, and report with [`App::draft_edited`].
+    /// Let the user edit this draft, and report with [`App::set_draft`].
     EditDraft(String),
     Open(SourceLocation),
     Leave(Exit),
@@ -30,75 +39,85 @@ pub enum Effect {
 
 pub struct App {
     screen: Screen,
-    /// Covers the screen, except while a question is open.
-    view: Option<Box<dyn View>>,
-    session: Option<Session>,
+    cover: Cover,
+    /// None until the engine has answered.
+    shown: Option<Shown>,
+    attention: Attention,
+    preferences: Preferences,
     /// Whether the last key was a Ctrl+C that had nothing to clear or stop.
     about_to_exit: bool,
     effects: Vec<Effect>,
 }
 
-struct Session {
-    id: String,
-    has_content: bool,
-}
-
 impl App {
     pub fn new(size: Size, waker: Waker) -> Self {
-        let screen = Screen::new(size, waker);
-        Self { screen, view: None, session: None, about_to_exit: false, effects: Vec::new() }
+        Self {
+            screen: Screen::new(size, waker),
+            cover: Cover::default(),
+            shown: None,
+            attention: Attention::new(),
+            preferences: Preferences::default(),
+            about_to_exit: false,
+            effects: Vec::new(),
+        }
     }
 
-    pub fn take_effects(&mut self) -> Vec<Effect> {
-        mem::take(&mut self.effects)
+    pub fn next_effect(&mut self) -> Option<Effect> {
+        (!self.effects.is_empty()).then(|| self.effects.remove(0))
     }
 
     pub fn resize(&mut self, size: Size) {
         self.screen.timeline.set_width(screen::text_width(size));
-        self.send(Request::Resize(size));
+        self.effects.push(Effect::Send(Request::Resize(size)));
     }
 
     pub fn event(&mut self, event: Event) {
-        self.follow_session(&event);
-        match (event, &mut self.view) {
-            (Event::Plugin(PluginEvent::Open(location)), _) => {
-                self.effects.push(Effect::Open(location))
+        self.cover.event(&event, &mut self.effects);
+        self.shown.iter_mut().for_each(|shown| shown.follow(&event));
+        match &event {
+            Event::Session(view) => self.follow_session(view),
+            Event::OpenSessions(sessions) => {
+                let call = self.attention.follow(sessions, &self.preferences);
+                self.effects.extend(call.map(Effect::Tell));
+                self.show_standings();
             }
-            (event, view) => {
-                if let Some(view) = view {
-                    view.event(&event, &mut self.effects);
-                }
-                self.screen.apply(event);
+            Event::Preferences(preferences) => self.prefer(preferences.clone()),
+            Event::PickSession => self.open_view(SessionsView::new(self.session_id())),
+            Event::Plugin(PluginEvent::Open(location)) => {
+                self.effects.push(Effect::Open(location.clone()))
             }
+            _ => {}
         }
+        self.screen.apply(event);
     }
 
-    pub fn input(&mut self, input: Input) {
+    /// Dialogs and views keep their own keys, which they name. The user's bindings are the prompt's.
+    pub fn input(&mut self, typed: Input) {
         let about_to_exit = mem::take(&mut self.about_to_exit);
-        let action = match input {
-            Input::Key(key) => keys::lookup(keys::ACTIONS, key),
-            Input::Paste(_) => None,
+        self.attention.key_pressed();
+        self.shown.iter_mut().for_each(Shown::draft_may_have_changed);
+        let bound = match &typed {
+            Input::Key(key) => Input::Key(self.screen.keymap.translate(*key)),
+            paste => paste.clone(),
         };
-        match (action, &mut self.screen.question, &mut self.view) {
-            (Some(Action::Suspend), ..) => self.effects.push(Effect::Suspend),
-            (Some(Action::Redraw), ..) => self.effects.push(Effect::Redraw),
-            (_, Some((id, dialog)), _) => match (dialog.input(&input), *id) {
-                (Outcome::Open, _) => {}
-                (Outcome::ForTheDraft, _) => self.edit_draft(input, action),
-                (Outcome::Answered(answer), id) => {
-                    self.screen.question = None;
-                    self.send(Request::Answer { id, answer });
-                }
-            },
-            (_, None, Some(view)) => {
-                if view.input(&input, &mut self.effects) == Flow::Close {
-                    self.close_view();
-                }
+        let (action, covered) = (bound.action(), self.is_covered());
+        let nothing_to_delete = !covered && self.screen.prompt.is_empty();
+        match action {
+            Some(Action::Suspend) => self.effects.push(Effect::Suspend),
+            Some(Action::Redraw) => self.effects.push(Effect::Redraw),
+            Some(_) if covered && self.cover.key() == action => self.cover.close(&mut self.effects),
+            Some(Action::Transcript) => self.open_view(Transcript::new(self.session_id())),
+            Some(Action::Sessions) => self.open_view(SessionsView::new(self.session_id())),
+            Some(Action::EndOfInput) if nothing_to_delete && self.screen.aside.is_none() => {
+                self.leave(Exit::Quit)
             }
+            _ if covered => self.cover.input(&typed, &mut self.effects),
+            _ if self.screen.aside.is_some() => self.answer_aside(&typed, bound),
+            _ if self.screen.question.is_some() => self.answer_question(&typed, bound),
             _ if self.screen.prompt.pick(action) => {}
-            _ => match input {
+            _ => match bound {
                 Input::Key(key) => self.prompt_key(key, action, about_to_exit),
-                paste => self.edit_draft(paste, None),
+                paste => self.screen.prompt.input(paste),
             },
         }
     }
@@ -107,63 +126,66 @@ impl App {
     pub fn submit(&mut self, text: String, queue: bool) {
         let request = prompt::request_for(text, queue);
         let local = match &request {
-            Request::Command { name, .. } => commands::local(name),
+            Request::Command { name, args } => commands::local(name).map(|it| (it, args.clone())),
             _ => None,
         };
         match local {
             None => self.send(request),
-            Some(Local::Help) => {
-                let help = self.screen.prompt.commands().help(self.screen.timeline.width());
-                self.screen.timeline.add_rows(help);
-            }
-            Some(Local::Plugins) => self.open_view(PluginsView::default()),
-            Some(Local::Restart) => self.leave(Exit::Restart { session: self.resumable() }),
-            Some(Local::Exit) => self.leave(Exit::Quit),
+            Some((Local::Help, _)) => self.screen.show_help(),
+            Some((Local::Transcript, _)) => self.open_view(Transcript::new(self.session_id())),
+            Some((Local::Copy, what)) => self.copy(&what),
+            Some((Local::Detach, _)) => self.leave(Exit::Detach),
+            Some((Local::Plugins, _)) => self.open_view(PluginsView::default()),
+            Some((Local::Restart, _)) => self.leave(Exit::Restart { session: self.resumable() }),
+            Some((Local::Exit, _)) => self.leave(Exit::Quit),
         }
     }
 
-    pub fn draft_edited(&mut self, text: &str) {
+    pub fn set_draft(&mut self, text: &str) {
         self.screen.prompt.set_draft(text);
+        self.keep_draft();
     }
 
-    pub fn report(&mut self, error: &anyhow::Error) {
-        self.event(Event::Entry(Entry::Notice { tone: Tone::Error, text: format!("{error:#}") }));
+    /// Has the engine keep the draft, if it does not have it.
+    pub fn keep_draft(&mut self) {
+        let request = self.shown.as_mut().and_then(|it| it.keep_draft(self.screen.prompt.draft()));
+        self.effects.extend(request.map(Effect::Send));
+    }
+
+    pub fn notify(&mut self, tone: Tone, text: String) {
+        self.event(Event::Entry(Entry::Notice { tone, text }));
     }
 
     /// When it must be drawn again, though nothing has happened.
     pub fn deadline(&self) -> Option<Instant> {
-        self.screen.deadline().filter(|_| self.view.is_none() || self.screen.question.is_some())
+        let screen = self.screen.deadline().filter(|_| !self.is_covered());
+        screen.into_iter().chain(self.shown.as_ref().and_then(Shown::draft_due)).min()
     }
 
     pub fn frame(&mut self, size: Size) -> Frame {
-        match &mut self.view {
-            Some(view) if self.screen.question.is_none() => {
-                Frame::Full(view.panel(size, &mut self.effects))
-            }
-            _ => {
-                self.screen.frame(size, self.about_to_exit.then_some("Press Ctrl+C again to exit"))
-            }
+        if self.shown.as_ref().and_then(Shown::draft_due).is_some_and(|due| due <= Instant::now()) {
+            self.keep_draft();
+        }
+        match self.is_covered() {
+            true => Frame::Full(self.cover.panel(size, &mut self.effects)),
+            false => self.screen.frame(size, self.about_to_exit),
         }
     }
 
-    /// What stays in the terminal: the rest of the timeline, an unsent draft, and how to resume.
-    pub fn last_frame(&mut self, restarting: bool) -> Frame {
-        let (resumable, timeline) = (self.resumable(), &mut self.screen.timeline);
-        timeline.settle();
-        if let Some(draft) = self.screen.prompt.take() {
-            let lines = draft.lines().map(|line| text::row(line, theme::PLAIN));
-            timeline.add_rows(
-                [text::row("Not sent:", theme::QUIET)].into_iter().chain(lines).collect(),
-            );
-        }
-        if let Some(id) = resumable.filter(|_| !restarting) {
-            let command = text::span(format!("altatui --resume {id}"), theme::PLAIN);
-            timeline.add_rows(vec![vec![text::span("To go on: ", theme::QUIET), command].into()]);
-        }
-        Frame::Inline {
-            finished: timeline.take_finished(),
-            live: Panel::from(vec![Row::default()]),
-        }
+    /// What stays in the terminal: the rest of the timeline, an unsent draft, and the way back.
+    pub fn last_frame(&mut self, exit: &Exit) -> Frame {
+        let way_back = match (exit, self.resumable()) {
+            (Exit::Detach, _) if self.attention.working() > 0 => {
+                Some(("The work goes on. To come back: ", "altatui attach".into()))
+            }
+            (Exit::Restart { .. }, _) | (_, None) => None,
+            (_, Some(id)) => Some(("To go on: ", format!("altatui --resume {id}"))),
+        };
+        self.screen.last_frame(way_back)
+    }
+
+    fn is_covered(&self) -> bool {
+        self.cover.covers(self.screen.question.as_ref().map(|(id, _)| *id))
     }
 
     fn prompt_key(&mut self, key: Key, action: Option<Action>, about_to_exit: bool) {
@@ -183,64 +205,131 @@ impl App {
                 self.effects
                     .extend(status.cycle_mode().map(|mode| Effect::Send(Request::SetMode(mode))));
             }
-            Some(Action::ExternalEditor) => self.effects.push(Effect::EditDraft(prompt.draft())),
+            Some(Action::SearchHistory) => {
+                self.screen.aside = Some(Aside::history(prompt.history()))
+            }
+            Some(Action::ExpandPaste) if prompt.expand_pastes() => {}
+            Some(Action::ExternalEditor | Action::ExpandPaste) => {
+                self.effects.push(Effect::EditDraft(prompt.draft()))
+            }
             Some(Action::Cancel) if !prompt.is_empty() => _ = prompt.take(),
             Some(Action::Cancel) if status.is_running() => self.send(Request::Interrupt),
             Some(Action::Cancel) if about_to_exit => self.leave(Exit::Quit),
             Some(Action::Cancel) => self.about_to_exit = true,
-            Some(Action::EndOfInput) if prompt.is_empty() => self.leave(Exit::Quit),
-            _ => prompt.edit(key, action),
+            _ => prompt.input(Input::Key(key)),
         }
     }
 
-    fn edit_draft(&mut self, input: Input, action: Option<Action>) {
-        match input {
-            Input::Key(key) => self.screen.prompt.edit(key, action),
-            Input::Paste(text) => self.screen.prompt.paste(&text),
-        }
-    }
-
-    fn follow_session(&mut self, event: &Event) {
-        let is_content = |entry: &Entry| matches!(entry, Entry::User { .. } | Entry::Tool(_));
-        match (event, &mut self.session) {
-            (Event::Session(view), _) => {
-                let has_content = view.omitted > 0 || view.tail.iter().any(is_content);
-                if self.session.replace(Session { id: view.id.clone(), has_content }).is_some() {
-                    let label =
-                        if has_content { "── Resumed session" } else { "── New session" };
-                    self.screen.timeline.settle();
-                    self.screen.timeline.add_rows(vec![text::row(label, theme::QUIET)]);
-                }
+    fn answer_question(&mut self, typed: &Input, bound: Input) {
+        let Some((id, dialog)) = &mut self.screen.question else { return };
+        match (dialog.input(typed), *id) {
+            (Outcome::Open, _) => {}
+            (Outcome::ForTheDraft, _) => self.screen.prompt.input(bound),
+            (Outcome::Answered(answer), id) => {
+                self.screen.question = None;
+                self.send(Request::Answer { id, answer });
             }
-            (Event::Entry(entry), Some(session)) => session.has_content |= is_content(entry),
-            _ => {}
         }
+    }
+
+    fn answer_aside(&mut self, typed: &Input, bound: Input) {
+        let Some(mut aside) = self.screen.aside.take() else { return };
+        match aside.input(typed, bound.action()) {
+            Outcome::Open => self.screen.aside = Some(aside),
+            Outcome::ForTheDraft => {
+                self.screen.prompt.input(bound);
+                self.screen.aside = Some(aside);
+            }
+            Outcome::Answered(answer) => match aside.chosen(answer) {
+                Some(Chosen::Draft(text)) => self.set_draft(&text),
+                Some(Chosen::Exit(exit)) => self.effects.push(Effect::Leave(exit)),
+                None => {}
+            },
+        }
+    }
+
+    /// A draft that its session keeps stays with it. One that was typed ahead goes along.
+    fn follow_session(&mut self, view: &SessionView) {
+        let (previous, screen) = (self.shown.replace(Shown::new(view)), &mut self.screen);
+        if let Some(previous) = previous {
+            if previous.keeps(&screen.prompt.draft()) {
+                screen.prompt.set_draft("");
+            }
+            let name = self.attention.name_of(&view.id).unwrap_or("New session");
+            let label = text::row(format!("── {name}"), theme::QUIET);
+            screen.timeline.settle();
+            screen.timeline.add_rows(vec![text::clip(label, screen.timeline.width())]);
+        }
+        if !view.draft.is_empty() {
+            screen.prompt.restore(&view.draft);
+        }
+        self.keep_draft();
+        self.show_standings();
+    }
+
+    fn show_standings(&mut self) {
+        let (id, sessions) = (self.session_id(), self.attention.sessions().iter());
+        let others = sessions.filter(|it| it.id != id).map(|it| it.standing).collect();
+        self.screen.status.set_others(others, self.screen.keymap.key_for(Action::Sessions));
+        if self.preferences.title {
+            self.effects.push(Effect::Tell(Message::Title(self.attention.title(&id))));
+        }
+    }
+
+    fn prefer(&mut self, preferences: Preferences) {
+        if preferences.keys != self.preferences.keys {
+            let problems;
+            (self.screen.keymap, problems) = Keymap::new(&preferences.keys);
+            problems.into_iter().for_each(|problem| self.notify(Tone::Warning, problem));
+        }
+        self.effects.push(Effect::Tell(Message::Theme(preferences.theme)));
+        self.preferences = preferences;
+        self.show_standings();
+    }
+
+    fn copy(&mut self, what: &str) {
+        let answer = self.shown.as_ref().map_or("", Shown::last_answer);
+        let (tone, notice) = match what {
+            "" => clipboard::send("the last answer", answer, &mut self.effects),
+            "code" => {
+                let code = clipboard::code_blocks(answer).pop().unwrap_or_default();
+                clipboard::send("the last code block", &code, &mut self.effects)
+            }
+            _ => (Tone::Error, "Use /copy for the last answer, or /copy code.".into()),
+        };
+        self.notify(tone, notice);
+    }
+
+    fn session_id(&self) -> String {
+        self.shown.as_ref().map_or("", Shown::id).to_owned()
     }
 
     fn resumable(&self) -> Option<String> {
-        self.session
-            .as_ref()
-            .filter(|session| session.has_content)
-            .map(|session| session.id.clone())
+        self.shown.as_ref().filter(|it| it.has_content()).map(|it| it.id().to_owned())
     }
 
-    fn open_view(&mut self, mut view: impl View + 'static) {
-        self.close_view();
-        view.opened(&mut self.effects);
-        self.view = Some(Box::new(view));
+    fn open_view(&mut self, view: impl View + 'static) {
+        self.keep_draft();
+        let question = self.screen.question.as_mut().map(|(id, dialog)| {
+            dialog.hide();
+            *id
+        });
+        self.cover.open(Box::new(view), question, &mut self.effects);
     }
 
-    fn close_view(&mut self) {
-        if let Some(mut view) = self.view.take() {
-            view.closed(&mut self.effects);
-        }
-    }
-
+    /// The draft goes first, since the request may change the session or be the draft's text.
     fn send(&mut self, request: Request) {
+        self.keep_draft();
         self.effects.push(Effect::Send(request));
     }
 
     fn leave(&mut self, exit: Exit) {
-        self.effects.push(Effect::Leave(exit));
+        match self.attention.working() {
+            working @ 1.. if exit != Exit::Detach => {
+                self.screen.question.iter_mut().for_each(|(_, dialog)| dialog.hide());
+                self.screen.aside = Some(Aside::leaving(exit, working));
+            }
+            _ => self.effects.push(Effect::Leave(exit)),
+        }
     }
 }

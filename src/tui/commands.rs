@@ -1,7 +1,7 @@
 //! Slash commands: the front end's own and the engine's, as one list for the menu and for help.
 
 use super::{
-    keys::{self, Binding},
+    keymap::Keymap,
     text::{self, Margin, Row},
     theme,
 };
@@ -10,6 +10,9 @@ use crate::protocol::CommandInfo;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Local {
     Help,
+    Transcript,
+    Copy,
+    Detach,
     Plugins,
     Restart,
     Exit,
@@ -17,6 +20,9 @@ pub enum Local {
 
 const LOCAL: &[(Local, &str, &str)] = &[
     (Local::Help, "help", "List the commands and keys"),
+    (Local::Transcript, "transcript", "Look back in this session, search it and copy from it"),
+    (Local::Copy, "copy", "Copy the last answer, or with /copy code its last code block"),
+    (Local::Detach, "detach", "Leave, and let the work go on"),
     (Local::Plugins, "plugins", "See, create and manage plugins"),
     (Local::Restart, "restart", "Start altatui anew on this session"),
     (Local::Exit, "exit", "Leave altatui"),
@@ -56,22 +62,16 @@ impl Commands {
         found
     }
 
-    pub fn help(&self, width: usize) -> Vec<Row> {
+    pub fn help(&self, keymap: &Keymap, width: usize) -> Vec<Row> {
         let commands = self.0.iter().map(|(name, about)| (format!("/{name}"), about.as_str()));
         let triggers = TRIGGERS.iter().map(|&(form, about)| (form.to_owned(), about));
+        let keys = keymap.described().into_iter().map(|(_, keys, about)| (keys, about));
         let sections = [
-            section("Editing", &described(keys::EDITS), width),
-            section("Keys", &described(keys::ACTIONS), width),
+            section("Keys", &keys.collect::<Vec<_>>(), width),
             section("Commands", &commands.chain(triggers).collect::<Vec<_>>(), width),
         ];
         sections.join(&Row::default())
     }
-}
-
-fn described<A>(table: &[Binding<A>]) -> Vec<(String, &'static str)> {
-    let names =
-        |keys: &[keys::Key]| keys.iter().take(2).map(|key| key.to_string()).collect::<Vec<_>>();
-    table.iter().map(|Binding(_, keys, about)| (names(keys).join(", "), *about)).collect()
 }
 
 fn section(title: &str, entries: &[(String, &str)], width: usize) -> Vec<Row> {
@@ -93,7 +93,10 @@ mod tests {
     fn the_manual_has_every_key_and_command() {
         let manual = include_str!("../../docs/terminal.md").replace('`', "");
         let commands = LOCAL.iter().map(|&(_, name, about)| (format!("/{name}"), about));
-        for (name, about) in commands.chain(described(keys::ACTIONS)).chain(described(keys::EDITS))
+        let keymap = Keymap::default();
+        let keys = keymap.described().into_iter();
+        for (name, about) in
+            commands.chain(keys.map(|(name, keys, about)| (format!("{name} | {keys}"), about)))
         {
             assert!(manual.contains(&format!("| {name} | {about}")), "{name}: {about}");
         }

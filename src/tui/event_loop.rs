@@ -20,18 +20,12 @@ use super::{
     signals::{Signal, Signals},
     terminal::Terminal,
 };
-use crate::protocol::{Event, printable};
+use crate::protocol::{Event, Tone, printable};
 
 /// The least time between two frames that only show more of a stream.
 const FRAME_INTERVAL: Duration = Duration::from_millis(33);
 /// The longest that a backlog of events keeps keys waiting.
 const TURN: Duration = Duration::from_millis(8);
-
-pub enum Ending {
-    Left(Exit),
-    /// The terminal is gone. The engine goes on.
-    HungUp,
-}
 
 pub struct EventLoop<'a> {
     terminal: &'a mut Terminal,
@@ -40,7 +34,7 @@ pub struct EventLoop<'a> {
     signals: Signals,
     last_frame: Instant,
     next_frame: Option<Instant>,
-    ending: Option<Ending>,
+    ending: Option<Exit>,
 }
 
 impl<'a> EventLoop<'a> {
@@ -61,10 +55,12 @@ impl<'a> EventLoop<'a> {
         }
     }
 
-    pub fn run(mut self) -> anyhow::Result<Ending> {
+    pub fn run(mut self) -> anyhow::Result<Exit> {
         loop {
             self.perform_effects()?;
             if let Some(ending) = self.ending.take() {
+                self.app.keep_draft();
+                self.perform_effects()?;
                 return Ok(ending);
             }
             if self.next_frame.is_some_and(|due| due <= Instant::now()) {
@@ -108,10 +104,8 @@ impl<'a> EventLoop<'a> {
                 Signal::Resized => {}
                 Signal::Continued | Signal::Interrupted if lent => {}
                 Signal::Continued => _ = self.on_terminal(Terminal::reclaim),
-                Signal::HungUp => self.ending = Some(Ending::HungUp),
-                Signal::Interrupted | Signal::Terminated => {
-                    self.ending = Some(Ending::Left(Exit::Quit))
-                }
+                Signal::HungUp => self.ending = Some(Exit::Detach),
+                Signal::Interrupted | Signal::Terminated => self.ending = Some(Exit::Quit),
             }
         }
         self.follow_size();
@@ -146,7 +140,9 @@ impl<'a> EventLoop<'a> {
             self.draw_by(if streams { self.last_frame + FRAME_INTERVAL } else { began });
             match event {
                 Event::Fatal { message } => bail!("{}", printable(&message)),
-                Event::MovedTo { socket } => self.link.move_to(&socket, self.terminal.size())?,
+                Event::MovedTo { socket, session } => {
+                    self.link.move_to(&socket, session, self.terminal.size())?
+                }
                 event => self.app.event(event),
             }
         }
@@ -154,11 +150,12 @@ impl<'a> EventLoop<'a> {
     }
 
     fn perform_effects(&mut self) -> anyhow::Result<()> {
-        for effect in self.app.take_effects() {
+        while let Some(effect) = self.app.next_effect() {
             match effect {
                 Effect::Send(request) => self.link.send(request)?,
+                Effect::Tell(message) => _ = self.on_terminal(|terminal| terminal.tell(message)),
                 Effect::Redraw => self.terminal.invalidate(),
-                Effect::Leave(exit) => self.ending = Some(Ending::Left(exit)),
+                Effect::Leave(exit) => self.ending = Some(exit),
                 Effect::Suspend => {
                     _ = self
                         .lend(|| Ok(process::kill_current_process_group(process::Signal::TSTP)?))
@@ -166,7 +163,7 @@ impl<'a> EventLoop<'a> {
                 Effect::Open(location) => _ = self.lend(|| editor::open(&location)),
                 Effect::EditDraft(draft) => {
                     if let Some(edited) = self.lend(|| editor::edit(&draft)) {
-                        self.app.draft_edited(&edited);
+                        self.app.set_draft(&edited);
                     }
                 }
             }
@@ -177,7 +174,7 @@ impl<'a> EventLoop<'a> {
     fn lend<T>(&mut self, borrower: impl FnOnce() -> anyhow::Result<T>) -> Option<T> {
         let result = self.on_terminal(|terminal| terminal.lend(borrower))?;
         self.take_signals(true);
-        result.inspect_err(|error| self.app.report(error)).ok()
+        result.inspect_err(|error| self.app.notify(Tone::Error, format!("{error:#}"))).ok()
     }
 
     fn follow_size(&mut self) {
@@ -200,6 +197,6 @@ impl<'a> EventLoop<'a> {
 
     /// Any failure of the terminal is a hangup, whether or not a signal says so.
     fn on_terminal<T>(&mut self, act: impl FnOnce(&mut Terminal) -> io::Result<T>) -> Option<T> {
-        act(self.terminal).inspect_err(|_| self.ending = Some(Ending::HungUp)).ok()
+        act(self.terminal).inspect_err(|_| self.ending = Some(Exit::Detach)).ok()
     }
 }

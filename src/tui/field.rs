@@ -5,6 +5,7 @@ use tui_textarea::{AtomicRange, CursorMove, CursorRenderMode, TextArea, WrapMode
 
 use super::{
     keys::{self, Edit, Key},
+    terminal::Input,
     text::{self, Cursor, Margin, Panel},
     theme,
 };
@@ -86,6 +87,24 @@ impl Field {
         self.insert(text, LARGE_PASTE);
     }
 
+    /// Puts the pastes in place of their labels, unless that makes too much to edit here.
+    pub fn expand_pastes(&mut self) -> bool {
+        let text = self.text();
+        let fits = fits(&text, LARGE_DRAFT);
+        if fits {
+            self.set_text(&text);
+        }
+        fits
+    }
+
+    /// Feeds a field of one line.
+    pub fn type_line(&mut self, input: &Input) {
+        match input {
+            Input::Key(key) => _ = self.key(*key),
+            Input::Paste(text) => self.paste(&text.trim_matches('\n').replace('\n', " ")),
+        }
+    }
+
     pub fn newline(&mut self) {
         self.area.insert_newline();
     }
@@ -162,16 +181,14 @@ impl Field {
         }
     }
 
-    /// Control characters cannot be shown in place, so text that has any is folded too.
-    fn insert(&mut self, text: &str, (most_lines, most_bytes): (usize, usize)) {
-        let lines = text.lines().count();
-        if lines <= most_lines && text.len() <= most_bytes && printable(text) == text {
+    fn insert(&mut self, text: &str, limits: (usize, usize)) {
+        if fits(text, limits) {
             self.area.insert_str(text);
             return;
         }
-        let size = match lines {
+        let size = match text.lines().count() {
             1 => text::count(text.chars().count(), "character"),
-            _ => text::count(lines, "line"),
+            lines => text::count(lines, "line"),
         };
         let label = format!("[paste {}: {size}]", self.folded.len() + 1);
         self.area.insert_str(&label);
@@ -191,4 +208,9 @@ impl Field {
         }
         self.area.try_set_atomic_ranges(ranges).ok();
     }
+}
+
+/// Control characters cannot be shown in place, so text that has any is folded too.
+fn fits(text: &str, (most_lines, most_bytes): (usize, usize)) -> bool {
+    text.len() <= most_bytes && text.lines().count() <= most_lines && printable(text) == text
 }

@@ -1,6 +1,6 @@
 //! Keys, and the tables that give them their meaning. Dispatch and help both read the tables.
 
-use std::fmt;
+use std::{fmt, str::FromStr};
 
 use termina::event::{KeyCode, KeyCode::*, KeyEvent, Modifiers};
 
@@ -65,8 +65,35 @@ impl fmt::Display for Key {
             Char(c) => write!(f, "{}", c.to_ascii_uppercase()),
             BackTab => f.write_str("Shift+Tab"),
             Escape => f.write_str("Esc"),
+            Function(number) => write!(f, "F{number}"),
             code => write!(f, "{code:?}"),
         }
+    }
+}
+
+impl FromStr for Key {
+    type Err = String;
+
+    /// As it is displayed, in either case.
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let named = [
+            Enter, Tab, BackTab, Escape, Backspace, Delete, Insert, Left, Right, Up, Down, Home,
+            End, PageUp, PageDown,
+        ];
+        let codes = (' '..='~')
+            .filter(|c| !c.is_ascii_uppercase())
+            .map(Char)
+            .chain(named)
+            .chain((1..=12).map(Function));
+        let (ctrl, alt, shift) = (Modifiers::CONTROL, Modifiers::ALT, Modifiers::SHIFT);
+        let held = [Modifiers::NONE, ctrl, alt, ctrl | alt, shift, ctrl | shift, alt | shift];
+        // Where two keys read the same, a terminal sends the first.
+        let mut keys = codes.flat_map(|code| held.map(|modifiers| Self::with(modifiers, code)));
+        keys.find(|key| {
+            let can_be_sent = !(key.modifiers.contains(shift) && matches!(key.code, Char(_) | Tab));
+            can_be_sent && key.to_string().eq_ignore_ascii_case(text.trim())
+        })
+        .ok_or_else(|| format!("`{text}` is not a key such as ctrl+t, alt+enter or f2"))
     }
 }
 
@@ -88,6 +115,10 @@ pub enum Action {
     Next,
     CycleMode,
     ExternalEditor,
+    ExpandPaste,
+    SearchHistory,
+    Transcript,
+    Sessions,
     Cancel,
     EndOfInput,
     Suspend,
@@ -111,6 +142,10 @@ pub const ACTIONS: &[Binding<Action>] = &[
     Binding(Action::Next, &[Key::plain(Down), Key::ctrl('n')], "Later prompt"),
     Binding(Action::CycleMode, &[Key::plain(BackTab)], "Next permission mode"),
     Binding(Action::ExternalEditor, &[Key::ctrl('x')], "Edit the draft in your editor"),
+    Binding(Action::ExpandPaste, &[Key::alt(Char('e'))], "Unfold the draft's pastes"),
+    Binding(Action::SearchHistory, &[Key::ctrl('r')], "Search earlier prompts"),
+    Binding(Action::Transcript, &[Key::ctrl('o')], "Open the transcript"),
+    Binding(Action::Sessions, &[Key::ctrl('t')], "Switch to another session"),
     Binding(Action::Cancel, &[Key::ctrl('c')], "Clear the draft; stop the run; twice, exit"),
     Binding(Action::EndOfInput, &[Key::ctrl('d')], "Exit, if the prompt is empty"),
     Binding(Action::Suspend, &[Key::ctrl('z')], "Suspend"),

@@ -13,7 +13,7 @@ use std::{
 use anyhow::{Context, bail};
 use rustix::event::{PollFd, PollFlags};
 
-use crate::protocol::{self, Event, Request, Size};
+use crate::protocol::{self, Event, Login, Request, Size};
 
 /// What commands need of the login that they are started from.
 const LOGIN_VARIABLES: &[&str] = &[
@@ -36,39 +36,33 @@ pub struct Link {
     partial_line: Vec<u8>,
     pieces: VecDeque<Event>,
     unsent: VecDeque<u8>,
-    /// Requests since attaching, until the engine has a session: it may pass us on instead.
-    unconfirmed: Option<Vec<Request>>,
 }
 
 impl Link {
-    pub fn attach(socket: UnixStream, size: Size) -> anyhow::Result<Self> {
+    pub fn attach(socket: UnixStream, session: Option<String>, size: Size) -> anyhow::Result<Self> {
         socket.set_nonblocking(true)?;
         let mut link = Self {
             socket: BufReader::new(socket),
             partial_line: Vec::new(),
             pieces: VecDeque::new(),
             unsent: VecDeque::new(),
-            unconfirmed: None,
         };
-        let set = |name: &&str| Some((name.to_string(), env::var(name).ok()?));
-        let login_env = LOGIN_VARIABLES.iter().filter_map(set).collect();
-        link.send(Request::Attach { version: protocol::VERSION, size, login_env })?;
-        link.unconfirmed = Some(Vec::new());
+        let variables =
+            LOGIN_VARIABLES.iter().map(|&name| (name.into(), env::var(name).ok())).collect();
+        let (version, build) = (protocol::VERSION, protocol::BUILD.clone());
+        link.send(Request::Attach(Login { version, build, size, variables, session }))?;
         Ok(link)
     }
 
-    pub fn move_to(&mut self, path: &Path, size: Size) -> anyhow::Result<()> {
+    pub fn move_to(&mut self, path: &Path, session: String, size: Size) -> anyhow::Result<()> {
         let socket = UnixStream::connect(path)
             .with_context(|| format!("cannot reach the session's engine at {}", path.display()))?;
-        let old = mem::replace(self, Self::attach(socket, size)?);
-        old.unconfirmed.into_iter().flatten().try_for_each(|request| self.send(request))
+        mem::replace(self, Self::attach(socket, Some(session), size)?).leave();
+        Ok(())
     }
 
     pub fn send(&mut self, request: Request) -> anyhow::Result<()> {
         self.unsent.extend(protocol::encode(&request)?);
-        if let Some(requests) = &mut self.unconfirmed {
-            requests.push(request);
-        }
         self.flush();
         Ok(())
     }
@@ -108,33 +102,39 @@ impl Link {
         }
         let event = protocol::decode(&mem::take(&mut self.partial_line))
             .context("the engine sent a message that this build of altatui cannot read")?;
-        match event {
-            Event::Delta { stream, text } if text.len() > LARGEST_DELTA => {
-                let mut rest = text.as_str();
-                while !rest.is_empty() {
-                    let piece;
-                    (piece, rest) = rest.split_at(rest.ceil_char_boundary(LARGEST_DELTA));
-                    self.pieces.push_back(Event::Delta { stream, text: piece.to_owned() });
-                }
-                return Ok(self.pieces.pop_front());
+        if let Event::Delta { stream, text } = &event
+            && text.len() > LARGEST_DELTA
+        {
+            let mut rest = text.as_str();
+            while !rest.is_empty() {
+                let piece;
+                (piece, rest) = rest.split_at(rest.ceil_char_boundary(LARGEST_DELTA));
+                self.pieces.push_back(Event::Delta { stream: *stream, text: piece.to_owned() });
             }
-            Event::Session(_) => self.unconfirmed = None,
-            _ => {}
+            return Ok(self.pieces.pop_front());
         }
         Ok(Some(event))
+    }
+
+    /// Hangs up, once all is sent.
+    pub fn leave(self) {
+        self.drain().ok();
     }
 
     /// Ends the engine, and waits for that, so that its session is free for the next start.
     pub fn stop_engine(mut self) -> anyhow::Result<()> {
         self.send(Request::Exit)?;
+        // An engine that is gone already, or does not answer, is no reason to keep the user.
+        self.drain().and_then(|mut socket| io::copy(&mut socket, &mut io::sink())).ok();
+        Ok(())
+    }
+
+    fn drain(mut self) -> io::Result<UnixStream> {
         let mut socket = self.socket.into_inner();
         socket.set_nonblocking(false)?;
         socket.set_write_timeout(Some(TIME_TO_STOP))?;
         socket.set_read_timeout(Some(TIME_TO_STOP))?;
-        // An engine that is gone already, or does not answer, is no reason to keep the user.
-        io::copy(&mut self.unsent, &mut socket)
-            .and_then(|_| io::copy(&mut socket, &mut io::sink()))
-            .ok();
-        Ok(())
+        io::copy(&mut self.unsent, &mut socket)?;
+        Ok(socket)
     }
 }

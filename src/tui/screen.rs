@@ -3,7 +3,10 @@
 use std::time::Instant;
 
 use super::{
+    aside::Aside,
     dialog::Dialog,
+    keymap::Keymap,
+    keys::Action,
     prompt::Prompt,
     signals::Waker,
     status_line::StatusLine,
@@ -26,6 +29,9 @@ pub struct Screen {
     pub status: StatusLine,
     pub surround: Surround,
     pub question: Option<(QuestionId, Dialog)>,
+    /// It stands before the engine's question.
+    pub aside: Option<Aside>,
+    pub keymap: Keymap,
 }
 
 /// The width of text. The last column stays free, since terminals treat it in different ways.
@@ -44,6 +50,8 @@ impl Screen {
             status: StatusLine::default(),
             surround: Surround::default(),
             question: None,
+            aside: None,
+            keymap: Keymap::default(),
         }
     }
 
@@ -76,6 +84,9 @@ impl Screen {
             Event::Plugin(PluginEvent::Overview(_) | PluginEvent::Open(_))
             | Event::Asking
             | Event::OpenSessions(_)
+            | Event::PickSession
+            | Event::Found(_)
+            | Event::Preferences(_)
             | Event::MovedTo { .. }
             | Event::Fatal { .. } => {}
         }
@@ -83,18 +94,36 @@ impl Screen {
 
     /// When it must be drawn again, though nothing has happened. The timer rests under a question.
     pub fn deadline(&self) -> Option<Instant> {
-        match &self.question {
-            Some((_, dialog)) => dialog.deadline(),
-            None => self.status.deadline(),
+        match (&self.aside, &self.question) {
+            (Some(Aside { dialog, .. }), _) | (_, Some((_, dialog))) => dialog.deadline(),
+            (None, None) => self.status.deadline(),
         }
     }
 
-    /// `notice` stands in for the status line.
-    pub fn frame(&mut self, size: Size, notice: Option<&str>) -> Frame {
+    pub fn show_help(&mut self) {
+        self.timeline.add_rows(self.prompt.commands().help(&self.keymap, self.timeline.width()));
+    }
+
+    /// `way_back` is a few words and a command.
+    pub fn last_frame(&mut self, way_back: Option<(&str, String)>) -> Frame {
+        self.timeline.settle();
+        if let Some(draft) = self.prompt.take() {
+            let lines = draft.lines().map(|line| text::row(line, theme::PLAIN));
+            let rows = [text::row("Not sent:", theme::QUIET)].into_iter().chain(lines);
+            self.timeline.add_rows(rows.collect());
+        }
+        if let Some((words, command)) = way_back {
+            let spans = vec![text::span(words, theme::QUIET), text::span(command, theme::PLAIN)];
+            self.timeline.add_rows(vec![spans.into()]);
+        }
+        Frame::Inline { finished: self.timeline.take_finished(), live: vec![Row::default()].into() }
+    }
+
+    pub fn frame(&mut self, size: Size, about_to_exit: bool) -> Frame {
         let (width, height) = (text_width(size), usize::from(size.rows));
         let controls = match self.question_panel(width, height) {
             Some(panel) => panel,
-            None => self.prompt_panel(width, height, notice),
+            None => self.prompt_panel(width, height, about_to_exit),
         };
         let room = height.saturating_sub(controls.rows.len());
         let mut live = Panel::from(self.timeline.live_rows(room));
@@ -107,14 +136,16 @@ impl Screen {
         self.question = None;
         self.surround.set_waiting(Vec::new());
         if view.omitted > 0 {
+            let (key, count) = (self.keymap.key_for(Action::Transcript), view.omitted);
             self.timeline
-                .notify(Tone::Info, &format!("Earlier entries not shown: {}", view.omitted));
+                .notify(Tone::Info, &format!("{key} shows the earlier entries ({count})."));
         }
         view.tail.iter().for_each(|entry| self.timeline.add(entry));
     }
 
     fn question_panel(&mut self, width: usize, height: usize) -> Option<Panel> {
-        let (_, dialog) = self.question.as_mut()?;
+        let aside = self.aside.as_mut().map(|aside| &mut aside.dialog);
+        let dialog = aside.or(self.question.as_mut().map(|(_, dialog)| dialog))?;
         let shows_draft = !self.prompt.is_empty() && height > 8;
         let (mut panel, overflow) = dialog.panel(width, height - if shows_draft { 2 } else { 0 });
         if let Some(rows) = overflow {
@@ -128,13 +159,20 @@ impl Screen {
     }
 
     /// The parts take their rows in order of need, the prompt first.
-    fn prompt_panel(&mut self, width: usize, height: usize, notice: Option<&str>) -> Panel {
+    fn prompt_panel(&mut self, width: usize, height: usize, about_to_exit: bool) -> Panel {
+        let key = |action| self.keymap.key_for(action);
         let placeholder = match (self.surround.has_waiting(), self.status.is_running()) {
-            (true, _) => "Up takes back what waits",
-            (false, true) => "Enter steers · Tab queues · Esc stops",
-            (false, false) => "Ask anything · / commands · @ files · ! shell",
+            _ if !self.prompt.is_empty() => String::new(),
+            (true, _) => format!("{} takes back what waits", key(Action::Previous)),
+            (false, true) => {
+                let [steer, queue, stop] =
+                    [Action::Submit, Action::Queue, Action::Dismiss].map(key);
+                format!("{steer} steers · {queue} queues · {stop} stops")
+            }
+            (false, false) => "Ask anything · / commands · @ files · ! shell".into(),
         };
-        let prompt = self.prompt.panel(placeholder, width, height / 2);
+        let notice = about_to_exit.then(|| format!("Press {} again to exit", key(Action::Cancel)));
+        let prompt = self.prompt.panel(&placeholder, width, height / 2);
         let mut room = height.saturating_sub(prompt.rows.len());
         let mut footer = self.prompt.picker_rows(width, room.min(MOST_PICKER_ROWS));
         if footer.is_empty() && room > 0 {

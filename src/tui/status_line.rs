@@ -12,7 +12,7 @@ use super::{
     text::{self, Row},
     theme,
 };
-use crate::protocol::{BuildProgress, PermissionMode, Status, StatusItem};
+use crate::protocol::{BuildProgress, PermissionMode, Standing, Status, StatusItem};
 
 const BAR_WIDTH: usize = 12;
 const SEPARATOR: &str = " · ";
@@ -23,6 +23,8 @@ pub struct StatusLine {
     status: Option<(Status, Instant)>,
     items: Vec<StatusItem>,
     build: Option<BuildProgress>,
+    /// How the other open sessions stand, and the key that leads to them.
+    others: (Vec<Standing>, String),
 }
 
 /// A part of the line. Where there is no room for all, those of the least weight are left out.
@@ -42,6 +44,10 @@ impl StatusLine {
 
     pub fn set_build(&mut self, build: Option<BuildProgress>) {
         self.build = build;
+    }
+
+    pub fn set_others(&mut self, standings: Vec<Standing>, key: String) {
+        self.others = (standings, key);
     }
 
     pub fn is_running(&self) -> bool {
@@ -73,6 +79,22 @@ impl StatusLine {
                 _ => return text::clip(row, width),
             };
         }
+    }
+
+    fn others_segment(&self) -> Option<Segment> {
+        let (standings, key) = &self.others;
+        let kinds = [
+            (Standing::Waiting, theme::CAUTION.bold()),
+            (Standing::Finished, theme::GOOD),
+            (Standing::Running, theme::PLAIN),
+        ];
+        let mut spans = Vec::new();
+        for (kind, style) in kinds {
+            let count = standings.iter().filter(|it| **it == kind).count();
+            spans.extend((count > 0).then(|| text::span(format!("{count} {kind} "), style)));
+        }
+        spans.push(text::span(format!("({key})"), theme::QUIET));
+        (spans.len() > 1).then_some(Segment { weight: 5, spans })
     }
 
     fn elapsed(&self) -> Option<Duration> {
@@ -112,6 +134,7 @@ impl StatusLine {
                 jobs => add(5, &format!("{jobs} jobs"), theme::PLAIN),
             }
         }
+        segments.extend(self.others_segment());
         for item in self.items.iter().filter(|item| !item.text.is_empty()) {
             segments.push(Segment {
                 weight: 3,

@@ -14,6 +14,7 @@ pub const SELECTED: Style = Style::new().cyan().bold();
 pub const GOOD: Style = Style::new().green();
 pub const CAUTION: Style = Style::new().yellow();
 pub const BAD: Style = Style::new().red();
+pub const MATCH: Style = Style::new().yellow().reversed();
 pub const REASONING: Style = Style::new().dim().italic();
 
 pub const TITLE: Style = Style::new().bold().underlined();

@@ -39,7 +39,7 @@ const ALLOWED: &[(&str, &[&str])] = &[
     ("checkpoints", &["policy", "config"]),
     ("providers", &["config", "protocol"]),
     ("policy", &["config", "protocol"]),
-    ("store", &["config"]),
+    ("store", &["config", "protocol"]),
     ("config", &["protocol"]),
     ("protocol", &[]),
 ];

@@ -94,8 +94,8 @@ fn resizing_neither_erases_nor_doubles_the_history() {
     let tmux = Tmux::start(&world);
     tmux.keys(&["go", "Enter"]);
     tmux.wait_for(&format!("{answer}\n› Ask anything"));
-    tmux.keys(&[&"a draft of two rows ".repeat(6), "end"]);
-    tmux.wait_for("end\n");
+    tmux.keys(&[&"a draft of two rows ".repeat(6), "last"]);
+    tmux.wait_for("last\n");
     let before = tmux.text();
     assert!(before.starts_with(&earlier_output()), "{before}");
     tmux.resize_every_way();

@@ -3,6 +3,7 @@
 mod changes;
 mod jobs;
 mod login;
+mod logs;
 mod model;
 mod permissions;
 mod reports;
@@ -43,7 +44,10 @@ const COMMANDS: &[Command] = commands! {
     "effort", "Set how hard the model thinks" => model::effort;
     "login", "Sign in to a provider" => login::login;
     "new", "Start a new session" => sessions::new;
-    "resume", "Go back to an earlier session" => sessions::resume;
+    "resume", "Switch to another session, running or earlier" => sessions::resume;
+    "rename", "Give this session a name" => sessions::rename;
+    "export", "Write this session to a file: Markdown, or JSONL by its ending" => sessions::export;
+    "logs", "Show the end of altatui's log" => logs::show;
     "fork", "Go on in a copy of this session" => sessions::fork;
     "rewind", "Go back to before one of your prompts, in a copy of this session" => sessions::rewind;
     "undo", "Put the files back as they were before the last turn that changed any" => changes::undo;
@@ -144,8 +148,10 @@ pub(super) fn start_up(engine: &Rc<Engine>) -> anyhow::Result<()> {
         }
         warn_of_config(&engine);
         report(first_model(&engine));
-        if env.options.resume == Resume::Pick {
-            report(sessions::resume(&engine, "").await);
+        match env.options.resume {
+            Resume::Pick => report(sessions::resume(&engine, "").await),
+            Resume::No => report(sessions::tell_of_live_runs(&engine)),
+            Resume::Latest | Resume::Id(_) => {}
         }
         if engine.agent().model().is_none() {
             report(setup::add_provider(&engine).await);

@@ -1,21 +1,19 @@
-//! `/new`, `/resume`, `/fork`, `/rewind` and `/compact`.
+//! `/new`, `/resume`, `/rename`, `/export`, `/fork`, `/rewind` and `/compact`.
 
-use std::rc::Rc;
+use std::{fs::File, io::BufWriter, rc::Rc};
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 
 use super::ensure_idle;
 use crate::{
     engine::{
-        Engine, StartError,
+        Engine, StartError, drafts,
         inbox::Work,
         session::{Session, prompt_text},
     },
-    protocol::{Event, Tone},
-    store::{Claim, SessionInfo},
+    protocol::{Event, Standing, Tone},
+    store::{Format, SessionInfo},
 };
-
-const LISTED: u32 = 2000;
 
 pub(super) async fn new(engine: &Rc<Engine>, _args: &str) -> anyhow::Result<()> {
     engine.switch_to(Session::create(&engine.env, None)?)
@@ -23,13 +21,13 @@ pub(super) async fn new(engine: &Rc<Engine>, _args: &str) -> anyhow::Result<()> 
 
 pub(super) async fn resume(engine: &Rc<Engine>, args: &str) -> anyhow::Result<()> {
     let env = &engine.env;
-    let Some(info) =
-        (if args.is_empty() { pick(engine).await? } else { Some(env.store.find(args)?) })
-    else {
+    if args.is_empty() {
+        env.outbox.send(Event::PickSession);
         return Ok(());
-    };
-    ensure!(info.id != engine.agent().id(), "That is this session.");
+    }
+    let info = env.store.find(args)?;
     if let Some(agent) = engine.open_session(&info.id) {
+        ensure!(info.id != engine.agent().id(), "That is this session.");
         engine.show(agent);
         return Ok(());
     }
@@ -37,34 +35,68 @@ pub(super) async fn resume(engine: &Rc<Engine>, args: &str) -> anyhow::Result<()
         Err(StartError::InUse { holder, .. }) => holder,
         session => return engine.switch_to(session?),
     };
-    let options = ["Go on in a copy", "Attach to it, in place of any other terminal"];
-    let (detail, offered) =
-        (format!("It is open in {holder}."), 1 + usize::from(holder.local_socket().is_some()));
-    match (
-        env.questions.decide("That session is in use", detail, &options[..offered]).await,
-        holder.local_socket(),
-    ) {
-        (Some(0), _) => copy(engine, &info, i64::MAX)?,
-        (Some(_), Some(socket)) => env.outbox.send(Event::MovedTo { socket }),
-        _ => {}
+    let socket = holder.local_socket();
+    // From an empty session there is nothing to weigh: the user has come to attach.
+    if socket.is_none() || !engine.agent().session().is_empty() {
+        let options = ["Go on in a copy", "Attach to it, in place of any other terminal"];
+        let (detail, offered) =
+            (format!("It is open in {holder}."), 1 + usize::from(socket.is_some()));
+        match env.questions.decide("That session is in use", detail, &options[..offered]).await {
+            None => return Ok(()),
+            Some(0) => return copy(engine, &info, i64::MAX),
+            Some(_) => {}
+        }
+    }
+    if let Some(socket) = socket {
+        drafts::leave(&engine.agent());
+        env.outbox.send(Event::MovedTo { socket, session: info.id });
     }
     Ok(())
 }
 
-async fn pick(engine: &Engine) -> anyhow::Result<Option<SessionInfo>> {
-    let (env, current) = (&engine.env, engine.agent().id());
-    let mut sessions = env.store.sessions(Some(&env.paths.project), LISTED)?;
-    sessions.retain(|session| session.id != current);
-    ensure!(!sessions.is_empty(), "This project has no other session.");
-    let choice = |session: SessionInfo| {
-        let live = if Claim::holder(&env.paths, &session.id).is_some() { " · live" } else { "" };
-        let (title, detail) = (session.title.clone(), format!("{}{live}", session.age()));
-        (session, title, detail)
+/// Points to the runs that go on elsewhere in this project.
+pub(super) fn tell_of_live_runs(engine: &Engine) -> anyhow::Result<()> {
+    let env = &engine.env;
+    for (session, holder) in env.store.live(&env.paths)? {
+        let state = match holder.standing {
+            Standing::Waiting => "is waiting for your answer",
+            Standing::Running => "is going on",
+            Standing::Open | Standing::Finished => continue,
+        };
+        let text = format!("A run {state}: “{}”. /resume joins it.", session.title);
+        env.outbox.notice(Tone::Warning, text);
+    }
+    Ok(())
+}
+
+pub(super) async fn rename(engine: &Rc<Engine>, args: &str) -> anyhow::Result<()> {
+    let (env, agent) = (&engine.env, engine.agent());
+    let old = agent.session().info().title.clone();
+    let title = match args {
+        "" => env.questions.input("The session's name", &old, "", false).await.unwrap_or_default(),
+        given => given.into(),
     };
-    Ok(env
-        .questions
-        .select("Resume a session", sessions.into_iter().map(choice).collect(), 0)
-        .await)
+    if !title.is_empty() {
+        agent.session_mut().rename(&env.store, &title)?;
+        agent.record_notice(Tone::Info, format!("This session is now “{title}”."));
+        agent.save();
+    }
+    Ok(())
+}
+
+/// The file's ending chooses the format. No file is overwritten.
+pub(super) async fn export(engine: &Rc<Engine>, args: &str) -> anyhow::Result<()> {
+    let (env, agent) = (&engine.env, engine.agent());
+    ensure!(!agent.session().is_empty(), "There is nothing to export yet.");
+    agent.save();
+    let info = agent.session().info().clone();
+    let name = if args.is_empty() { format!("altatui-{}.md", info.id) } else { args.into() };
+    let format = if name.ends_with(".jsonl") { Format::Jsonl } else { Format::Markdown };
+    let file = File::create_new(env.paths.absolute(&name));
+    let file = file.with_context(|| format!("cannot create {name}"))?;
+    env.store.export(&info, format, BufWriter::new(file))?;
+    env.outbox.notice(Tone::Success, format!("Exported to {name}."));
+    Ok(())
 }
 
 pub(super) async fn fork(engine: &Rc<Engine>, _args: &str) -> anyhow::Result<()> {
@@ -86,7 +118,7 @@ pub(super) async fn rewind(engine: &Rc<Engine>, _args: &str) -> anyhow::Result<(
     ensure!(!choices.is_empty(), "There is nothing to rewind yet.");
     if let Some((position, text)) = env.questions.select("Go back to before", choices, 0).await {
         copy(engine, &info, position)?;
-        env.outbox.send(Event::RestorePrompt { text });
+        engine.agent().emit(Event::RestorePrompt { text });
     }
     Ok(())
 }

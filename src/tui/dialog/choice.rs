@@ -67,6 +67,10 @@ impl Choice {
         }
     }
 
+    pub fn hide(&mut self) {
+        self.guard = Guard::Unseen;
+    }
+
     pub fn input(&mut self, input: &Input, action: Option<Action>) -> Outcome {
         let leaves = matches!(action, Some(Action::Dismiss | Action::Cancel));
         if let Some(field) = &mut self.feedback {
@@ -75,7 +79,7 @@ impl Choice {
                     feedback: field.text(),
                 }));
             }
-            super::type_into(field, input);
+            field.type_line(input);
             self.feedback.take_if(|_| leaves);
             return Outcome::Open;
         }

@@ -8,7 +8,7 @@ use std::time::Instant;
 use self::{choice::Choice, select::Select};
 use super::{
     field::Field,
-    keys::{self, Action},
+    keys::Action,
     terminal::Input,
     text::{self, Margin, Panel, Row},
     theme,
@@ -81,11 +81,15 @@ impl Dialog {
         }
     }
 
+    /// Something covers it. Keys meant for that must not answer it when it shows again.
+    pub fn hide(&mut self) {
+        if let Control::Choice(choice) = &mut self.control {
+            choice.hide();
+        }
+    }
+
     pub fn input(&mut self, input: &Input) -> Outcome {
-        let action = match input {
-            Input::Key(key) => keys::lookup(keys::ACTIONS, *key),
-            Input::Paste(_) => None,
-        };
+        let action = input.action();
         match (&mut self.control, action) {
             (Control::Choice(choice), _) => choice.input(input, action),
             (_, Some(Action::Dismiss | Action::Cancel)) => Outcome::Answered(Answer::Cancelled),
@@ -94,7 +98,7 @@ impl Dialog {
                 Outcome::Answered(Answer::Text(field.text()))
             }
             (Control::Input { field, .. }, _) => {
-                type_into(field, input);
+                field.type_line(input);
                 Outcome::Open
             }
         }
@@ -163,13 +167,5 @@ fn subject_rows(subject: &Subject) -> Vec<Row> {
                 |line| vec![text::span("  │ ", theme::QUIET), text::span(line, theme::PLAIN)];
             text.split_terminator('\n').map(|line| barred(line).into()).collect()
         }
-    }
-}
-
-/// Feeds a field of one line.
-fn type_into(field: &mut Field, input: &Input) {
-    match input {
-        Input::Key(key) => _ = field.key(*key),
-        Input::Paste(text) => field.paste(&text.trim_matches('\n').replace('\n', " ")),
     }
 }

@@ -41,7 +41,7 @@ impl Select {
         }
         if !self.menu.steer(action) {
             let before = self.filter.text();
-            super::type_into(&mut self.filter, input);
+            self.filter.type_line(input);
             if self.filter.text() != before {
                 self.narrow();
             }

@@ -1,5 +1,7 @@
 //! Earlier prompts, and where in them the user is.
 
+use std::collections::HashSet;
+
 #[derive(Default)]
 pub struct History {
     entries: Vec<String>,
@@ -10,11 +12,18 @@ pub struct History {
 impl History {
     /// Puts stored prompts before those of this launch.
     pub fn load(&mut self, mut stored: Vec<String>) {
-        stored.retain(|entry| !self.entries.contains(entry));
+        let mut seen: HashSet<_> = self.entries.iter().cloned().collect();
+        stored.reverse();
+        stored.retain(|entry| seen.insert(entry.clone()));
+        stored.reverse();
         if let Some((index, _)) = &mut self.visit {
             *index += stored.len();
         }
         self.entries.splice(..0, stored);
+    }
+
+    pub fn entries(&self) -> &[String] {
+        &self.entries
     }
 
     pub fn record(&mut self, text: &str) {

@@ -10,8 +10,9 @@ use self::{history::History, picker::Picker};
 use super::{
     commands::Commands,
     field::Field,
-    keys::{Action, Key},
+    keys::Action,
     signals::Waker,
+    terminal::Input,
     text::{Margin, Panel, Row},
     theme,
 };
@@ -88,9 +89,14 @@ impl Prompt {
         (!text.is_empty()).then(|| self.history.record(&text)).map(|()| text)
     }
 
-    pub fn paste(&mut self, text: &str) {
-        self.field.paste(text);
-        self.picker = None;
+    /// Oldest first.
+    pub fn history(&self) -> &[String] {
+        self.history.entries()
+    }
+
+    /// Tells whether they are small enough.
+    pub fn expand_pastes(&mut self) -> bool {
+        self.field.expand_pastes()
     }
 
     /// Tells whether an open picker used up the action. Enter on a command also goes on to run it.
@@ -112,8 +118,15 @@ impl Prompt {
         used_up
     }
 
-    /// Types, edits, moves or recalls.
-    pub fn edit(&mut self, key: Key, action: Option<Action>) {
+    /// Types, pastes, edits, moves or recalls.
+    pub fn input(&mut self, input: Input) {
+        let (action, key) = match input {
+            Input::Key(key) => (input.action(), key),
+            Input::Paste(text) => {
+                self.picker = None;
+                return self.field.paste(&text);
+            }
+        };
         match action {
             Some(Action::Newline) => self.field.newline(),
             Some(Action::Previous | Action::Next) => {

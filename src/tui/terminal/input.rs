@@ -4,16 +4,25 @@ use std::time::{Duration, Instant};
 
 use termina::{Event, Parser, event::KeyEventKind};
 
-use crate::tui::keys::Key;
+use crate::tui::keys::{self, Action, Key};
 
 const ESC: u8 = 0x1b;
 const PASTE_START: [u8; 6] = *b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Input {
     Key(Key),
     Paste(String),
+}
+
+impl Input {
+    pub fn action(&self) -> Option<Action> {
+        match self {
+            Self::Key(key) => keys::lookup(keys::ACTIONS, *key),
+            Self::Paste(_) => None,
+        }
+    }
 }
 
 /// What the parser is in the middle of.

@@ -3,6 +3,7 @@
 mod input;
 mod modes;
 mod painter;
+mod palette;
 mod pen;
 
 use std::{
@@ -12,12 +13,14 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
+use base64::{Engine, prelude::BASE64_STANDARD};
 
 pub use input::Input;
+pub use palette::Depth;
 
 use self::{input::Decoder, painter::Painter};
-use super::text::{Panel, Row};
-use crate::protocol::Size;
+use super::text::{self, Panel, Row};
+use crate::protocol::{Size, Theme};
 
 /// A frame of more bytes than this may be shown half drawn, unless the terminal is told to wait.
 const SMALL_FRAME: usize = 512;
@@ -30,7 +33,17 @@ pub enum Frame {
     Full(Panel),
 }
 
+/// What the terminal is told besides its frames.
+pub enum Message {
+    Copy(String),
+    /// Rings the bell, and asks for a desktop notification.
+    Notify(String),
+    Title(String),
+    Theme(Theme),
+}
+
 pub struct Terminal {
+    title: Option<String>,
     painter: Painter,
     decoder: Decoder,
     size: Size,
@@ -48,10 +61,10 @@ impl Terminal {
             "altatui needs a terminal that can move its cursor, but TERM is `dumb`. {INSTEAD}."
         );
         modes::enter().context("cannot set up the terminal")?;
-        let (size, colour) = (size(), env::var_os("NO_COLOR").is_none_or(|it| it.is_empty()));
-        let mut painter = Painter::new(size, colour);
+        let size = size();
+        let mut painter = Painter::new(size, Depth::of_terminal());
         painter.clear();
-        Ok(Self { painter, decoder: Decoder::default(), size })
+        Ok(Self { title: None, painter, decoder: Decoder::default(), size })
     }
 
     pub fn size(&self) -> Size {
@@ -100,6 +113,28 @@ impl Terminal {
         self.flush()
     }
 
+    pub fn tell(&mut self, message: Message) -> io::Result<()> {
+        match message {
+            Message::Copy(text) => {
+                modes::write(&format!("\x1b]52;c;{}\x07", BASE64_STANDARD.encode(text)))
+            }
+            Message::Notify(text) => {
+                let request = format!("\x1b]9;{}\x07", text::clean(&text));
+                // tmux passes on what it does not know only when it is wrapped.
+                let in_tmux = env::var_os("TMUX").is_some();
+                let request =
+                    if in_tmux { format!("\x1bPtmux;\x1b{request}\x1b\\") } else { request };
+                modes::write(&format!("{request}\x07"))
+            }
+            Message::Title(title) if self.title.as_ref() == Some(&title) => Ok(()),
+            Message::Title(title) => modes::set_title(&text::clean(self.title.insert(title))),
+            Message::Theme(theme) => {
+                self.painter.set_theme(theme);
+                Ok(())
+            }
+        }
+    }
+
     /// Makes the next frame be drawn whole.
     pub fn invalidate(&mut self) {
         self.painter.clear();
@@ -113,6 +148,7 @@ impl Terminal {
         modes::leave();
         let result = borrower();
         modes::enter()?;
+        self.title.take().map_or(Ok(()), |title| self.tell(Message::Title(title)))?;
         Ok(result)
     }
 

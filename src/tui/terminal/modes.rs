@@ -13,6 +13,7 @@ use std::{
 use crossterm::terminal::{disable_raw_mode, enable_raw_mode, is_raw_mode_enabled};
 
 static ALTERNATE_SCREEN: AtomicBool = AtomicBool::new(false);
+static TITLE_SAVED: AtomicBool = AtomicBool::new(false);
 
 /// Turns on raw mode and bracketed paste.
 pub fn enter() -> io::Result<()> {
@@ -35,9 +36,16 @@ pub fn enter() -> io::Result<()> {
 pub fn leave() {
     if is_raw_mode_enabled().unwrap_or(true) {
         let screen = if is_alternate_screen() { switch_screen(false) } else { "" };
-        write(&format!("{screen}\x1b[m\x1b[?25h\x1b[?2004l")).ok();
+        let title = if TITLE_SAVED.swap(false, Ordering::Relaxed) { "\x1b[23;2t" } else { "" };
+        write(&format!("{title}{screen}\x1b[m\x1b[?25h\x1b[?2004l")).ok();
         disable_raw_mode().ok();
     }
+}
+
+/// Sets the window's title, after the terminal has put the one that it had on its stack.
+pub fn set_title(safe_title: &str) -> io::Result<()> {
+    let save = if TITLE_SAVED.swap(true, Ordering::Relaxed) { "" } else { "\x1b[22;2t" };
+    write(&format!("{save}\x1b]2;{safe_title}\x1b\\"))
 }
 
 pub fn is_alternate_screen() -> bool {

@@ -8,9 +8,12 @@ use ratatui::style::{Modifier, Style};
 use unicode_segmentation::UnicodeSegmentation;
 use unicode_width::UnicodeWidthStr;
 
-use super::pen::Pen;
+use super::{
+    palette::{Depth, Palette},
+    pen::Pen,
+};
 use crate::{
-    protocol::Size,
+    protocol::{Size, Theme},
     tui::text::{self, Cursor, Panel, Row},
 };
 
@@ -25,14 +28,20 @@ pub struct Painter {
 }
 
 impl Painter {
-    pub fn new(size: Size, colour: bool) -> Self {
+    pub fn new(size: Size, depth: Depth) -> Self {
         Self {
-            pen: Pen::new(colour),
+            pen: Pen::new(Palette { depth, theme: Theme::default() }),
             columns: size.columns.into(),
             rows: size.rows.into(),
             shown: Vec::new(),
             cursor: Cursor::default(),
             cursor_visible: true,
+        }
+    }
+
+    pub fn set_theme(&mut self, theme: Theme) {
+        if std::mem::replace(&mut self.pen.palette.theme, theme) != theme {
+            self.clear();
         }
     }
 
@@ -232,7 +241,7 @@ mod tests {
         ) {
             let cells = |count| NonZeroU16::new(count).unwrap();
             let mut terminal = vt100::Parser::new(cells(6), cells(10), 100);
-            let mut painter = Painter::new(Size { columns: 10, rows: 6 }, true);
+            let mut painter = Painter::new(Size { columns: 10, rows: 6 }, Depth::Named);
             let rows = |texts: &[String]| texts.iter().map(|it| text::row(it, theme::GOOD)).collect::<Vec<_>>();
             let mut expected = Vec::new();
             for (finished, live) in &frames {

@@ -4,10 +4,12 @@ use std::{cmp::Ordering, mem};
 
 use ratatui::style::{Color, Modifier, Style};
 
+use super::palette::{NAMED, Palette};
+
 /// Collects output, and knows where that leaves the cursor. Rows count from the live area's top.
 pub struct Pen {
     out: String,
-    colour: bool,
+    pub palette: Palette,
     style: Style,
     row: usize,
     /// Unknown after the last column was written, where terminals differ.
@@ -15,8 +17,8 @@ pub struct Pen {
 }
 
 impl Pen {
-    pub fn new(colour: bool) -> Self {
-        Self { out: String::new(), colour, style: Style::new(), row: 0, column: None }
+    pub fn new(palette: Palette) -> Self {
+        Self { out: String::new(), palette, style: Style::new(), row: 0, column: None }
     }
 
     pub fn take_output(&mut self) -> String {
@@ -102,7 +104,7 @@ impl Pen {
         if style == self.style {
             return;
         }
-        let colour = |colour: Option<Color>| colour.filter(|&it| self.colour && it != Color::Reset);
+        let colour = |colour: Option<Color>| self.palette.resolve(colour?);
         let new = Style { fg: colour(style.fg), bg: colour(style.bg), ..Style::new() }
             .add_modifier(style.add_modifier);
         let mut old = mem::replace(&mut self.style, new);
@@ -135,27 +137,11 @@ const ATTRIBUTES: [(Modifier, u8); 6] = [
 ];
 
 /// Named colours take their short form, which 16-colour terminals know too.
-fn colour_code(colour: Color, base: u8) -> String {
-    let offset = match colour {
-        Color::Rgb(red, green, blue) => return format!("{};2;{red};{green};{blue}", base + 8),
-        Color::Indexed(index) => return format!("{};5;{index}", base + 8),
-        Color::Black => 0,
-        Color::Red => 1,
-        Color::Green => 2,
-        Color::Yellow => 3,
-        Color::Blue => 4,
-        Color::Magenta => 5,
-        Color::Cyan => 6,
-        Color::Gray => 7,
-        Color::Reset => 9,
-        Color::DarkGray => 60,
-        Color::LightRed => 61,
-        Color::LightGreen => 62,
-        Color::LightYellow => 63,
-        Color::LightBlue => 64,
-        Color::LightMagenta => 65,
-        Color::LightCyan => 66,
-        Color::White => 67,
-    };
-    (base + offset).to_string()
+fn colour_code(colour: Color, base: usize) -> String {
+    match (colour, NAMED.iter().position(|named| *named == colour)) {
+        (Color::Rgb(red, green, blue), _) => format!("{};2;{red};{green};{blue}", base + 8),
+        (Color::Indexed(index), _) => format!("{};5;{index}", base + 8),
+        (_, Some(bright @ 8..)) => (base + 52 + bright).to_string(),
+        (_, plain) => (base + plain.unwrap_or(9)).to_string(),
+    }
 }

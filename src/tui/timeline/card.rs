@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 
 use ratatui::style::Style;
+use unicode_width::UnicodeWidthStr;
 
-use super::{diff, fold};
+use super::{Detail, diff, fold};
 use crate::{
     protocol::{ToolBody, ToolCard, ToolHeading, ToolOutcome},
     tui::{
@@ -13,6 +14,7 @@ use crate::{
     },
 };
 
+const LONGEST_SUBJECT: usize = 240;
 const LIVE_LINES: usize = 5;
 const LIVE_BYTES: usize = 8192;
 
@@ -47,7 +49,7 @@ impl LiveCard {
     }
 }
 
-pub fn rows(card: &ToolCard, width: usize) -> Vec<Row> {
+pub fn rows(card: &ToolCard, detail: Detail, width: usize) -> Vec<Row> {
     let (mark, style, unsaid) = match card.outcome {
         ToolOutcome::Done => ("●", theme::GOOD, ""),
         ToolOutcome::Failed => ("✗", theme::BAD, "failed"),
@@ -61,6 +63,10 @@ pub fn rows(card: &ToolCard, width: usize) -> Vec<Row> {
     }
     let body = match &card.body {
         ToolBody::None => Vec::new(),
+        ToolBody::Output(output) if detail == Detail::Whole => barred(output),
+        ToolBody::Diffs(diffs) if detail == Detail::Whole => {
+            diff::rows(diffs, &card.heading.subject)
+        }
         ToolBody::Output(output) => {
             fold(output.trim_end().lines().map(|line| output_row(line, width)).collect(), 2, 4)
         }
@@ -72,7 +78,16 @@ pub fn rows(card: &ToolCard, width: usize) -> Vec<Row> {
             rows.into_iter().map(|row| text::clip(row, 4 * width)).collect()
         }
     };
-    [vec![first], body].concat()
+    let subject = card.heading.subject.trim();
+    let was_cut = subject.contains('\n') || subject.width() >= LONGEST_SUBJECT;
+    let subject = if was_cut && detail == Detail::Whole { barred(subject) } else { Vec::new() };
+    [vec![first], subject, body].concat()
+}
+
+fn barred(text: &str) -> Vec<Row> {
+    let row =
+        |line| vec![text::span("  │ ", theme::QUIET), text::span(as_shown(line), theme::PLAIN)];
+    text.trim_end().lines().map(|line| row(line).into()).collect()
 }
 
 fn heading(heading: &ToolHeading, mark: &str, style: Style) -> Row {
@@ -80,7 +95,9 @@ fn heading(heading: &ToolHeading, mark: &str, style: Style) -> Row {
     let mut spans =
         vec![text::span(format!("{mark} "), style), text::span(&heading.verb, theme::STRONG)];
     if !subject.is_empty() {
-        spans.extend(text::clip(text::span(format!(" {subject}"), theme::PLAIN), 240).spans);
+        spans.extend(
+            text::clip(text::span(format!(" {subject}"), theme::PLAIN), LONGEST_SUBJECT).spans,
+        );
     }
     spans.into()
 }

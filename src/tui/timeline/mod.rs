@@ -30,6 +30,13 @@ enum Ending {
     Text,
 }
 
+/// How much of a long entry is shown.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    Folded,
+    Whole,
+}
+
 impl Timeline {
     pub fn new(width: usize) -> Self {
         Self { width, finished: Vec::new(), ending: Ending::Blank, stream: None, cards: Vec::new() }
@@ -47,26 +54,15 @@ impl Timeline {
     }
 
     pub fn add(&mut self, entry: &Entry) {
-        let rows = match entry {
-            Entry::User { text } => user_rows(text, self.width),
-            Entry::Assistant { text } | Entry::Report { text } => {
-                markdown::render(text, theme::PLAIN, self.width)
-            }
-            Entry::Reasoning { text } => markdown::render(text, theme::REASONING, self.width),
-            Entry::Notice { tone, text } => notice_rows(*tone, text, self.width),
-            Entry::Tool(card) => {
-                self.cards.retain(|live| live.id() != card.heading.id);
-                let rows = card::rows(card, self.width);
-                let ending = if rows.len() == 1 { Ending::SmallCard } else { Ending::Text };
-                if self.ending != Ending::SmallCard {
-                    self.space();
-                }
-                self.extend(rows);
-                self.ending = ending;
-                return;
-            }
-        };
-        self.add_rows(rows);
+        let rows = entry_rows(entry, Detail::Folded, self.width);
+        let Entry::Tool(card) = entry else { return self.add_rows(rows) };
+        self.cards.retain(|live| live.id() != card.heading.id);
+        let ending = if rows.len() == 1 { Ending::SmallCard } else { Ending::Text };
+        if self.ending != Ending::SmallCard {
+            self.space();
+        }
+        self.extend(rows);
+        self.ending = ending;
     }
 
     pub fn notify(&mut self, tone: Tone, text: &str) {
@@ -156,12 +152,24 @@ pub fn notice_rows(tone: Tone, notice: &str, width: usize) -> Vec<Row> {
     text::wrap(notice, theme::PLAIN, Margin::hanging(mark, style), width)
 }
 
-fn user_rows(prompt: &str, width: usize) -> Vec<Row> {
-    fold(text::wrap(prompt, theme::STRONG, Margin::hanging("› ", theme::SELECTED), width), 16, 4)
+pub fn entry_rows(entry: &Entry, detail: Detail, width: usize) -> Vec<Row> {
+    match entry {
+        Entry::User { text } => {
+            let rows =
+                text::wrap(text, theme::STRONG, Margin::hanging("› ", theme::SELECTED), width);
+            if detail == Detail::Whole { rows } else { fold(rows, 16, 4) }
+        }
+        Entry::Assistant { text } | Entry::Report { text } => {
+            markdown::render(text, theme::PLAIN, width)
+        }
+        Entry::Reasoning { text } => markdown::render(text, theme::REASONING, width),
+        Entry::Notice { tone, text } => notice_rows(*tone, text, width),
+        Entry::Tool(card) => card::rows(card, detail, width),
+    }
 }
 
 /// The first and last rows, and between them a count of the others.
-fn fold(mut rows: Vec<Row>, head: usize, tail: usize) -> Vec<Row> {
+pub fn fold(mut rows: Vec<Row>, head: usize, tail: usize) -> Vec<Row> {
     let hidden = rows.len().saturating_sub(head + tail);
     if hidden > 1 {
         let note = text::row(format!("  … {hidden} more lines"), theme::QUIET);

@@ -39,7 +39,7 @@ fn a_greedy_hostile_widget_is_clipped_and_the_prompt_wins() {
     assert_has(terminal.send("typed").wait_for("› typed"), "altatui");
     terminal.resize((80, 3));
     terminal.send(" on").wait_for("› typed on");
-    assert_lacks(terminal.output(), "\x1b]");
+    assert_lacks(terminal.output(), "\x1b]0");
 }
 
 #[test]

@@ -107,8 +107,8 @@ fn everything_works_in_twenty_columns_and_three_rows() {
 fn the_command_menu_filters_and_runs() {
     let world = World::new();
     let mut terminal = Terminal::open(&world, &[]);
-    terminal.send("/").wait_for("/model");
-    terminal.send("hel").wait_for_no("/model");
+    terminal.send("/").wait_for("/compact");
+    terminal.send("hel").wait_for_no("/compact");
     terminal.send(ENTER).wait_for("@path");
     for part in ["Ctrl+J, Alt+Enter", "/resume", "/plugins"] {
         assert_has(terminal.history(), part);
@@ -173,6 +173,7 @@ fn one_esc_stops_a_run() {
 #[test]
 fn a_terminal_is_asked_nothing_and_its_late_replies_do_nothing() {
     let world = World::new();
+    world.configure("[ui]\ntitle = false\nnotify = false");
     let (mut terminal, gate) = held_run(&world);
     terminal
         .send("a\x1b[?62;22c\x1b[12;40R\x1b]11;rgb:1c1c/1c1c/1c1c\x1b\\\x1b[?0ub")

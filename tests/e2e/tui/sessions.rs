@@ -15,7 +15,7 @@ fn new_starts_empty_and_resume_goes_back() {
     terminal.submit("pears").wait_for_idle("About pears.");
     assert_eq!(world.model.request(1).said_by("user"), ["pears"]);
     terminal.submit("/resume").wait_for("▸ apples");
-    terminal.send(ENTER).wait_for("── Resumed session\n\n› apples\n\nAbout apples.");
+    terminal.send(ENTER).wait_for("── apples\n\n› apples\n\nAbout apples.");
     terminal.submit("more");
     assert_eq!(world.model.request(2).said_by("user"), ["apples", "more"]);
 }

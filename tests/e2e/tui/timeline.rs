@@ -153,7 +153,7 @@ fn control_sequences_from_models_tools_and_file_names_stay_text() {
     terminal.submit("go").wait_for_idle("Done.");
     terminal.paste(hostile).send(" @named").wait_for("▸ named␛]0;title␇");
     assert_has(terminal.history(), "\n␛]0;title␇");
-    for sequence in ["\x1b]", "\x07", "\x1b[9;9H", "\u{9b}"] {
+    for sequence in ["\x1b]0", "\x1b]52", "\x07", "\x1b[9;9H", "\u{9b}"] {
         assert_lacks(terminal.output(), sequence);
     }
 }
