@@ -1,25 +1,35 @@
-//! What a handler is given: its plugin's state, and the services of altatui.
+//! What a handler is given: its plugin's state, and where it runs.
+//!
+//! Each service adds its own methods to [`Context`], in the file of its subject.
 
-use std::{cell::RefCell, ops::Range, path::Path, rc::Rc};
+use std::{cell::RefCell, ffi::OsStr, ops::Range, path::Path, process::Stdio, rc::Rc};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use tokio::process::Command;
 
 use crate::{
-    Plugin, Result, Ui,
-    member::{Member, Task},
-    wire::Service,
+    FrontEnd, Plugin, Result, Ui,
+    member::{Member, Origin},
+    wire::{Service, Setup},
 };
 
 /// The first argument of every handler. `S` is the plugin's state. Clones are cheap and share it.
 pub struct Context<S = ()> {
     pub(crate) member: Rc<Member>,
     pub(crate) state: Rc<RefCell<S>>,
+    pub(crate) origin: Origin,
 }
 
 impl<S> Clone for Context<S> {
     fn clone(&self) -> Self {
-        Self { member: self.member.clone(), state: self.state.clone() }
+        self.serving(self.origin.clone())
+    }
+}
+
+impl<S> Context<S> {
+    pub(crate) fn serving(&self, origin: Origin) -> Self {
+        Self { member: self.member.clone(), state: self.state.clone(), origin }
     }
 }
 
@@ -42,9 +52,10 @@ impl<S: 'static> Context<S> {
         Ui::new(self.member.clone())
     }
 
-    /// The plugin's own keys under `[plugins.ID]` in `config.toml`, as a type of yours.
+    /// The plugin's own keys under `[plugins.ID]` in `config.toml`, as a type of yours. For values
+    /// that users should find in `/settings`, declare a [`crate::Setting`] instead.
     pub fn options<T: DeserializeOwned>(&self) -> Result<T> {
-        let options = Value::Object(self.member.setup().options.clone());
+        let options = Value::Object(self.member.options.borrow().clone());
         T::deserialize(options).map_err(|error| format!("[plugins.{}]: {error}", self.id()).into())
     }
 
@@ -58,38 +69,74 @@ impl<S: 'static> Context<S> {
         &self.member.setup().folder
     }
 
-    /// The root of the project that altatui works on.
+    /// The root of the project: of its git worktree, or else the working folder.
     pub fn project(&self) -> &Path {
         &self.member.setup().project
     }
 
-    /// Whether this is `altatui run`, where nothing is drawn and every dialog is cancelled.
-    pub fn is_headless(&self) -> bool {
-        self.member.setup().headless
+    /// The root of the repository's main worktree. It is the project's, unless that is a linked one.
+    pub fn repository(&self) -> &Path {
+        &self.member.setup().repository
     }
 
-    /// Runs `work` in the background until it ends or the plugin stops. A failure is reported.
-    pub fn spawn(&self, work: impl AsyncFnOnce(Self) -> Result + 'static) {
-        self.member.clone().spawn(self.task(work));
+    /// The folder that the agent works in.
+    pub fn working_folder(&self) -> &Path {
+        &self.member.setup().working_folder
+    }
+
+    /// The user's folder of altatui's files, which is usually `~/.alta`.
+    pub fn alta_home(&self) -> &Path {
+        &self.member.setup().alta_home
+    }
+
+    /// How altatui was started.
+    pub fn front_end(&self) -> FrontEnd {
+        self.member.setup().front_end
+    }
+
+    /// Adds a line to the plugin's log, with the time.
+    pub fn log(&self, line: impl Into<String>) {
+        self.member.tell(Service::Log(line.into()));
+    }
+
+    /// A program to start in the working folder, with no input and none of the providers' keys. It
+    /// is killed when what waits for it is dropped. No rule or sandbox applies.
+    pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
+        command(self.member.setup(), program.as_ref())
+    }
+
+    /// Runs a line in `sh` as a [`program`](Self::program), and gives what it printed. If it
+    /// fails, that is the error.
+    pub async fn shell(&self, line: &str) -> Result<String> {
+        shell(self.member.setup(), line).await
     }
 
     /// Adds commands, tools, hooks, status items or widgets while the plugin runs:
     /// `cx.contribute(|plugin| plugin.tool(…))`.
     pub fn contribute(&self, add: impl FnOnce(Plugin<S>) -> Plugin<S>) -> Contributed {
         let first = self.member.next_serial();
-        drop(add(Plugin { cx: self.clone() }));
+        drop(add(Plugin { cx: self.serving(Origin::default()) }));
         Contributed { member: self.member.clone(), serials: first..self.member.next_serial() }
     }
+}
 
-    /// Asks altatui to build this plugin again and replace it. It returns at once.
-    pub fn reload(&self) {
-        self.member.tell(Service::Reload);
+fn command(setup: &Setup, program: &OsStr) -> Command {
+    let mut command = Command::new(program);
+    command.current_dir(&setup.working_folder).stdin(Stdio::null()).kill_on_drop(true);
+    for name in &setup.hidden_variables {
+        command.env_remove(name);
     }
+    command
+}
 
-    pub(crate) fn task(&self, work: impl AsyncFnOnce(Self) -> Result + 'static) -> Task {
-        let cx = self.clone();
-        Box::pin(async move { work(cx).await.map(|()| Value::Null) })
+async fn shell(setup: &Setup, line: &str) -> Result<String> {
+    let output = command(setup, "sh".as_ref()).args(["-c", line]).output().await?;
+    let [printed, complaint] =
+        [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    if output.status.success() {
+        return Ok(printed.into());
     }
+    Err(format!("`{line}` ended with {}\n{printed}{complaint}", output.status).trim_end().into())
 }
 
 /// What one call of [`Context::contribute`] added. Dropping this leaves it all in place.

@@ -21,16 +21,27 @@
 //! Handlers run concurrently on one thread, so nothing needs `Arc`, `Mutex` or `Send`. For the same
 //! reason a handler should not block: use `tokio::process`, `tokio::fs` and `tokio::time`.
 //! What a plugin prints goes to its log.
+//!
+//! All that a plugin can add is a method of [`Plugin`], and all that it can ask for is one of
+//! [`Context`]. Plugins are consulted in the order of their ids, and each sees what the last left.
 #![warn(missing_docs)]
 #![allow(clippy::needless_doctest_main)]
 
+mod command;
 mod context;
+mod data;
+mod database;
+mod events;
 pub mod frame;
 mod hooks;
+mod lifecycle;
 mod member;
 mod plugin;
 mod process;
+mod provider;
 mod server;
+mod session;
+mod settings;
 #[cfg(feature = "source")]
 #[doc(hidden)]
 pub mod source;
@@ -40,13 +51,21 @@ mod ui;
 mod widget;
 pub mod wire;
 
-pub use context::{Context, Contributed};
+pub use command::*;
+pub use context::*;
+pub use data::*;
+pub use database::*;
+pub use events::*;
 pub use frame::Region;
-pub use hooks::{Amend, OnFailure, ToolCall, ToolResult, Verdict};
-pub use plugin::{NamedPlugin, Plugin, run_all};
+pub use hooks::*;
+pub use lifecycle::*;
+pub use plugin::*;
+pub use provider::*;
 pub use server::serve;
-pub use tool::ToolOutput;
-pub use ui::Ui;
+pub use session::*;
+pub use settings::*;
+pub use tool::*;
+pub use ui::*;
 pub use widget::PluginWidget;
 
 /// Any error. `?` converts into it, and so does text: `Err("no such note".into())`.
@@ -55,15 +74,12 @@ pub type Error = Box<dyn std::error::Error>;
 /// What a handler returns.
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
-/// What nearly every plugin needs: `use alta_plugin_api::prelude::*;`.
+/// All of the API, with what it uses of other crates: `use alta_plugin_api::prelude::*;`.
 pub mod prelude {
     pub use ratatui::{buffer::Buffer, layout::Rect};
     pub use schemars::JsonSchema;
     pub use serde::{Deserialize, Serialize};
     pub use serde_json::{Value, json};
 
-    pub use crate::{
-        Amend, Context, OnFailure, Plugin, PluginWidget, Region, Result, ToolCall, ToolOutput,
-        ToolResult, Verdict, run_all,
-    };
+    pub use crate::*;
 }

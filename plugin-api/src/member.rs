@@ -9,24 +9,36 @@ use std::{
     collections::BTreeMap,
     future::poll_fn,
     panic::{AssertUnwindSafe, catch_unwind},
+    path::Path,
     pin::Pin,
     rc::Rc,
     task::Poll,
 };
 
-use serde_json::Value;
-use tokio::sync::{Notify, mpsc::UnboundedSender, oneshot};
+use serde_json::{Map, Value};
+use tokio::{
+    sync::{Notify, mpsc::UnboundedSender, oneshot},
+    task::{AbortHandle, JoinSet},
+};
 
 use crate::{
-    Result,
+    Result, SettingKind,
     wire::{About, Contribution, FromPlugin, Key, Reply, Service, Setup, View},
 };
 
-pub(crate) type Task = Pin<Box<dyn Future<Output = Result<Value>>>>;
+pub(crate) type Job = Pin<Box<dyn Future<Output = Result<Value>>>>;
+
+/// The call that a handler serves, if it serves one.
+#[derive(Clone, Default)]
+pub(crate) struct Origin {
+    pub call: Option<u64>,
+    pub session: Option<String>,
+}
 
 #[derive(Clone)]
 pub(crate) enum Handler {
-    Call(Rc<dyn Fn(Value) -> Task>),
+    None,
+    Call(Rc<dyn Fn(Origin, Value) -> Job>),
     /// Takes the width.
     Draw(Rc<dyn Fn(u16) -> View>),
 }
@@ -47,6 +59,11 @@ impl Outbox {
     pub(crate) fn send(&self, message: FromPlugin) {
         // With the host gone, the process is about to end.
         let _ = self.sender.send(message);
+    }
+
+    /// Fails every request that is open. The host has gone.
+    pub(crate) fn hang_up(&self) {
+        self.requests.take();
     }
 
     pub(crate) fn answer(&self, id: u64, reply: Reply) {
@@ -82,8 +99,12 @@ struct Hosted {
 #[derive(Default)]
 pub(crate) struct Member {
     pub(crate) about: RefCell<About>,
-    pub(crate) on_start: RefCell<Vec<Task>>,
-    pub(crate) on_stop: RefCell<Vec<Task>>,
+    pub(crate) on_start: RefCell<Vec<Job>>,
+    pub(crate) on_deactivate: RefCell<Vec<Job>>,
+    pub(crate) on_stop: RefCell<Vec<Job>>,
+    pub(crate) options: RefCell<Map<String, Value>>,
+    pub(crate) tasks: RefCell<JoinSet<()>>,
+    last_number: Cell<u64>,
     entries: RefCell<BTreeMap<u32, Entry>>,
     next_serial: Cell<u32>,
     outdated: Cell<bool>,
@@ -99,7 +120,8 @@ impl Member {
         Rc::new(member)
     }
 
-    pub(crate) fn connect(&self, outbox: Rc<Outbox>, index: usize, setup: Setup) {
+    pub(crate) fn connect(&self, outbox: Rc<Outbox>, index: usize, mut setup: Setup) {
+        self.options.replace(std::mem::take(&mut setup.options));
         self.hosted.get_or_init(|| Hosted { outbox, index, setup });
         for (serial, entry) in self.entries.borrow().iter() {
             self.announce(*serial, |key| FromPlugin::Add(key, entry.contribution.clone()));
@@ -109,7 +131,8 @@ impl Member {
 
     /// Drops the handlers. They hold the state, and this member too.
     pub(crate) fn release(&self) {
-        drop((self.entries.take(), self.on_start.take(), self.on_stop.take()));
+        drop((self.entries.take(), self.tasks.take()));
+        drop([&self.on_start, &self.on_deactivate, &self.on_stop].map(RefCell::take));
     }
 
     pub(crate) fn setup(&self) -> &Setup {
@@ -118,6 +141,31 @@ impl Member {
 
     pub(crate) fn next_serial(&self) -> u32 {
         self.next_serial.get()
+    }
+
+    /// A number that is never 0, and never comes twice.
+    pub(crate) fn next_number(&self) -> u64 {
+        self.last_number.update(|last| last + 1);
+        self.last_number.get()
+    }
+
+    pub(crate) fn setting(&self, key: &str) -> Result<Value> {
+        let (entries, options) = (self.entries.borrow(), self.options.borrow());
+        let declared = entries.values().find_map(|entry| match &entry.contribution {
+            Contribution::Setting(setting) if setting.key == key => Some(setting),
+            _ => None,
+        });
+        let setting = declared.ok_or_else(|| format!("no setting `{key}` is declared"))?;
+        let value = setting.value(options.get(key));
+        let is_path = |text: &&str| setting.kind == SettingKind::Path && !text.is_empty();
+        let Some(path) = value.as_str().filter(is_path).map(Path::new) else {
+            return Ok(value.clone());
+        };
+        let path = match (path.strip_prefix("~"), std::env::home_dir()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => self.setup().project.join(path),
+        };
+        Ok(path.to_string_lossy().into())
     }
 
     pub(crate) fn add(&self, contribution: Contribution, handler: Handler) {
@@ -144,10 +192,16 @@ impl Member {
         Some(self.entries.borrow().get(&serial)?.handler.clone())
     }
 
-    pub(crate) fn call(&self, serial: u32, input: Value) -> Option<Task> {
+    pub(crate) fn call(&self, serial: u32, origin: Origin, input: Value) -> Option<Job> {
         match self.handler(serial)? {
-            Handler::Call(handler) => Some(handler(input)),
-            Handler::Draw(_) => None,
+            Handler::Call(handler) => Some(handler(origin, input)),
+            Handler::Draw(_) | Handler::None => None,
+        }
+    }
+
+    pub(crate) fn progress(&self, origin: &Origin, news: Value) {
+        if let (Some(hosted), Some(call)) = (self.hosted.get(), origin.call) {
+            hosted.outbox.send(FromPlugin::Progress(call, news));
         }
     }
 
@@ -184,7 +238,7 @@ impl Member {
         }
     }
 
-    pub(crate) fn ask(self: Rc<Self>, service: Service) -> Task {
+    pub(crate) fn ask(self: Rc<Self>, service: Service) -> Job {
         Box::pin(async move {
             let Hosted { outbox, index, .. } = self.hosted.get().ok_or("not started yet")?;
             let id = outbox.next_request.replace(outbox.next_request.get() + 1);
@@ -192,21 +246,28 @@ impl Member {
             outbox.requests.borrow_mut().insert(id, sender);
             let _open = OpenRequest(outbox, id);
             outbox.send(FromPlugin::Request { id: Some(id), plugin: *index, service });
-            Ok(reply.await??)
+            Ok(reply.await.map_err(|_| "altatui has gone")??)
         })
     }
 
-    pub(crate) fn spawn(self: Rc<Self>, task: Task) {
-        tokio::task::spawn_local(async move {
-            if let Err(error) = finish(task).await {
-                self.tell(Service::Report(format!("a background task failed: {error}")));
+    pub(crate) fn spawn(self: Rc<Self>, job: Job) -> AbortHandle {
+        let (member, mut tasks) = (self.clone(), self.tasks.borrow_mut());
+        while tasks.try_join_next().is_some() {}
+        tasks.spawn_local(async move {
+            if let Err(error) = finish(job).await {
+                member.tell(Service::Report(format!("a background task failed: {error}")));
             }
-        });
+        })
     }
 }
 
+/// `after`, or null if that is what the host has already.
+pub(crate) fn changed(before: &Value, after: Value) -> Value {
+    if *before == after { Value::Null } else { after }
+}
+
 /// Runs a task to its end. A panic is one more way to fail.
-pub(crate) async fn finish(mut task: Task) -> Reply {
+pub(crate) async fn finish(mut task: Job) -> Reply {
     poll_fn(|cx| match catch_unwind(AssertUnwindSafe(|| task.as_mut().poll(cx))) {
         Ok(poll) => poll.map_err(|error| error.to_string()),
         Err(panic) => Poll::Ready(Err(panicked(&*panic))),

@@ -1,16 +1,16 @@
 //! Describing a plugin: what it adds to altatui, and the handler of each.
+//!
+//! Each subject, such as tools or settings, adds its own methods to [`Plugin`] in its own file.
 
-use std::{cell::RefCell, rc::Rc, time::Duration};
+use std::{cell::RefCell, rc::Rc};
 
-use schemars::JsonSchema;
-use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
 use crate::{
-    Amend, Context, OnFailure, PluginWidget, Region, Result, ToolCall, ToolOutput, ToolResult,
-    Verdict,
-    member::{Handler, Member},
-    process, tool, widget,
-    wire::{Contribution, Hook, View},
+    Context, PluginWidget, Region, Result,
+    member::{Handler, Member, Origin},
+    process, widget,
+    wire::{Contribution, View},
 };
 
 /// A plugin with state `S`. Chain what it adds, then call [`run`](Self::run).
@@ -30,92 +30,13 @@ impl<S: 'static> Plugin<S> {
     /// A plugin whose handlers share `state`, through [`Context::read`] and [`Context::update`].
     /// A reload starts it afresh.
     pub fn with_state(description: &str, state: S) -> Self {
-        Self { cx: Context { member: Member::new(description), state: RefCell::new(state).into() } }
+        let (member, state) = (Member::new(description), RefCell::new(state).into());
+        Self { cx: Context { member, state, origin: Origin::default() } }
     }
 
-    /// Adds the command `/name`. An error is shown to the user.
-    pub fn command(
-        self,
-        name: &str,
-        description: &str,
-        handler: impl AsyncFn(Context<S>) -> Result + 'static,
-    ) -> Self {
-        self.command_with_args(name, description, async move |cx, _| handler(cx).await)
-    }
-
-    /// Adds the command `/name`, whose handler gets the text typed after it.
-    pub fn command_with_args(
-        self,
-        name: &str,
-        description: &str,
-        handler: impl AsyncFn(Context<S>, String) -> Result + 'static,
-    ) -> Self {
-        let command = Contribution::Command { name: name.into(), description: description.into() };
-        self.handle(command, handler, |()| ())
-    }
-
-    /// Adds a tool for the model.
-    ///
-    /// `A` is a struct that derives `Deserialize` and `JsonSchema`; the model reads the doc comments
-    /// of its fields. A tool without arguments takes `struct Nothing {}`. An error goes to the
-    /// model. When the user interrupts, the handler's future is dropped.
-    pub fn tool<A, R>(
-        self,
-        name: &str,
-        description: &str,
-        handler: impl AsyncFn(Context<S>, A) -> Result<R> + 'static,
-    ) -> Self
-    where
-        A: DeserializeOwned + JsonSchema + 'static,
-        R: Into<ToolOutput> + 'static,
-    {
-        let tool = tool::describe(name, description, A::json_schema, false);
-        self.handle(tool, handler, R::into)
-    }
-
-    /// Like [`tool`](Self::tool), for one that changes nothing. Only these run in `plan` mode, and
-    /// several of them can run at once.
-    pub fn read_only_tool<A, R>(
-        self,
-        name: &str,
-        description: &str,
-        handler: impl AsyncFn(Context<S>, A) -> Result<R> + 'static,
-    ) -> Self
-    where
-        A: DeserializeOwned + JsonSchema + 'static,
-        R: Into<ToolOutput> + 'static,
-    {
-        let tool = tool::describe(name, description, A::json_schema, true);
-        self.handle(tool, handler, R::into)
-    }
-
-    /// Judges every tool call before altatui checks its permissions.
-    ///
-    /// Plugins are asked in the order of their ids, and the first block ends the call.
-    pub fn on_tool_call(
-        self,
-        handler: impl AsyncFn(Context<S>, ToolCall) -> Result<Verdict> + 'static,
-    ) -> Self {
-        self.hook(handler)
-    }
-
-    /// Sees the result of every tool call before the model does. If it fails, it is skipped.
-    pub fn on_tool_result(
-        self,
-        handler: impl AsyncFn(Context<S>, ToolResult) -> Result<Amend> + 'static,
-    ) -> Self {
-        self.hook(handler)
-    }
-
-    /// Says what becomes of a call that [`on_tool_call`](Self::on_tool_call) could not judge.
-    pub fn on_hook_failure(self, policy: OnFailure) -> Self {
-        self.cx.member.about.borrow_mut().on_failure = policy;
-        self
-    }
-
-    /// Gives each hook this long to answer, instead of 10 seconds.
-    pub fn hook_timeout(self, timeout: Duration) -> Self {
-        self.cx.member.about.borrow_mut().hook_timeout_ms = timeout.as_millis().try_into().ok();
+    /// Gives it a name for people, which `/plugins` and `/settings` show.
+    pub fn display_name(self, name: &str) -> Self {
+        self.cx.member.about.borrow_mut().display_name = Some(name.into());
         self
     }
 
@@ -131,19 +52,6 @@ impl<S: 'static> Plugin<S> {
         })
     }
 
-    /// Runs before any other handler. If it fails or takes 10 seconds, the plugin does not start;
-    /// hand long work and dialogs to [`Context::spawn`].
-    pub fn on_start(self, handler: impl AsyncFnOnce(Context<S>) -> Result + 'static) -> Self {
-        self.cx.member.on_start.borrow_mut().push(self.cx.task(handler));
-        self
-    }
-
-    /// Runs when the plugin is replaced or switched off, or altatui exits. It has a second.
-    pub fn on_stop(self, handler: impl AsyncFnOnce(Context<S>) -> Result + 'static) -> Self {
-        self.cx.member.on_stop.borrow_mut().push(self.cx.task(handler));
-        self
-    }
-
     /// Serves altatui until it stops the plugin. This is the last thing that `main` does.
     pub fn run(self) {
         process::run(vec![self.into()]);
@@ -155,26 +63,27 @@ impl<S: 'static> Plugin<S> {
         self.into()
     }
 
-    fn hook<H: Hook + 'static>(
-        self,
-        handler: impl AsyncFn(Context<S>, H) -> Result<H::Answer> + 'static,
-    ) -> Self {
-        self.handle(Contribution::Hook(H::NAME.into()), handler, |answer| answer)
+    /// Adds a contribution that has no handler.
+    pub(crate) fn declare(self, contribution: Contribution) -> Self {
+        self.cx.member.add(contribution, Handler::None);
+        self
     }
 
-    fn handle<I: DeserializeOwned + 'static, R: 'static, O: Serialize + 'static>(
+    /// Adds a contribution that altatui calls. `read` and `write` convert from and to the wire.
+    pub(crate) fn handle<I: 'static, R: 'static>(
         self,
         contribution: Contribution,
+        read: fn(Value) -> Result<I>,
         handler: impl AsyncFn(Context<S>, I) -> Result<R> + 'static,
-        convert: fn(R) -> O,
+        write: fn(R) -> Result<Value>,
     ) -> Self {
         let shared = Rc::new((self.cx.clone(), handler));
-        let call = Handler::Call(Rc::new(move |input| {
+        let call = Handler::Call(Rc::new(move |origin, input| {
             let shared = shared.clone();
             Box::pin(async move {
                 let (cx, handler) = &*shared;
-                let output = handler(cx.clone(), I::deserialize(input).map_err(misfit)?).await?;
-                Ok(serde_json::to_value(convert(output))?)
+                let input = read(input)?;
+                write(handler(cx.serving(origin), input).await?)
             })
         }));
         self.cx.member.add(contribution, call);
@@ -187,10 +96,6 @@ impl<S: 'static> Plugin<S> {
         self.cx.member.add(contribution, draw);
         self
     }
-}
-
-fn misfit(error: serde_json::Error) -> crate::Error {
-    format!("invalid arguments: {error}").into()
 }
 
 /// A finished plugin of any state, from [`Plugin::named`].

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tokio::{
     sync::mpsc::{Receiver, UnboundedSender},
     task::{AbortHandle, spawn_local},
@@ -15,7 +15,7 @@ use tokio::{
 
 use crate::{
     NamedPlugin,
-    member::{Member, Outbox, finish},
+    member::{Job, Member, Origin, Outbox, finish},
     wire::{FromPlugin, Key, Service, Setup, ToPlugin, VERSION},
 };
 
@@ -39,11 +39,12 @@ pub async fn serve(
     });
     let plugins = server.members.iter().map(|member| member.about.borrow().clone()).collect();
     server.outbox.send(FromPlugin::Hello { version: VERSION, plugins });
-    let painter = spawn_local(server.clone().paint());
+    let _running = Running(server.clone(), spawn_local(server.clone().paint()).abort_handle());
     while let Some(message) = incoming.recv().await {
         match message {
             ToPlugin::Start { setups } => drop(spawn_local(server.clone().start(setups))),
-            ToPlugin::Call { id, key, input } => server.call(id, key, input),
+            ToPlugin::Call { id, key, session, input } => server.call(id, key, session, input),
+            ToPlugin::Options(plugin, options) => server.configure(plugin, options),
             ToPlugin::Cancel(id) => server.cancel(id),
             ToPlugin::Reply(id, reply) => server.outbox.answer(id, reply),
             ToPlugin::Resize(width) => {
@@ -57,8 +58,31 @@ pub async fn serve(
             ToPlugin::Stop => break,
         }
     }
-    painter.abort();
-    server.stop().await;
+    // Its last handlers may still ask for services.
+    let answer = async {
+        while let Some(message) = incoming.recv().await {
+            if let ToPlugin::Reply(id, reply) = message {
+                server.outbox.answer(id, reply);
+            }
+        }
+        server.outbox.hang_up();
+        std::future::pending().await
+    };
+    tokio::select! {
+        biased;
+        () = server.stop() => {}
+        () = answer => {}
+    }
+}
+
+/// Leaves no task behind, even if serving is dropped.
+struct Running(Rc<Server>, AbortHandle);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.calls.take().values().chain([&self.1]).for_each(AbortHandle::abort);
+        self.0.members.iter().for_each(|member| member.release());
+    }
 }
 
 struct Server {
@@ -85,8 +109,16 @@ impl Server {
         self.outbox.send(FromPlugin::Ready(Ok(())));
     }
 
-    fn call(self: &Rc<Self>, id: u64, key: Key, input: Value) {
-        let task = self.members.get(key.plugin).and_then(|member| member.call(key.serial, input));
+    fn configure(&self, plugin: usize, options: Map<String, Value>) {
+        if let Some(member) = self.members.get(plugin) {
+            member.options.replace(options);
+            member.invalidate();
+        }
+    }
+
+    fn call(self: &Rc<Self>, id: u64, key: Key, session: Option<String>, input: Value) {
+        let (member, origin) = (self.members.get(key.plugin), Origin { call: Some(id), session });
+        let task = member.and_then(|member| member.call(key.serial, origin, input));
         let Some(task) = task else {
             return self.outbox.send(FromPlugin::Reply(id, Err("it was withdrawn".into())));
         };
@@ -123,12 +155,18 @@ impl Server {
     async fn stop(&self) {
         self.calls.take().values().for_each(AbortHandle::abort);
         for member in &self.members {
-            for task in member.on_stop.take() {
-                if let Err(error) = finish(task).await {
-                    member.tell(Service::Report(format!("on_stop failed: {error}")));
-                }
-            }
+            run_last(member, "on_deactivate", member.on_deactivate.take()).await;
+            member.tasks.take().shutdown().await;
+            run_last(member, "on_stop", member.on_stop.take()).await;
             member.release();
+        }
+    }
+}
+
+async fn run_last(member: &Member, moment: &str, jobs: Vec<Job>) {
+    for job in jobs {
+        if let Err(error) = finish(job).await {
+            member.tell(Service::Report(format!("{moment} failed: {error}")));
         }
     }
 }

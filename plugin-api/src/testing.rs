@@ -34,13 +34,17 @@ use tokio::{
 };
 
 use crate::{
-    Amend, NamedPlugin, Region, ToolCall, ToolOutput, ToolResult, Verdict, serve,
-    wire::{Contribution, FromPlugin, Hook, Key, Reply, Service, Setup, ToPlugin, View},
+    Amend, NamedPlugin, Region, Scope, ToolCall, ToolOutput, ToolResult, Verdict, serve,
+    wire::{
+        Contribution, DataAction, Edit, FromPlugin, Hook, Key, Reply, Service, SessionAction,
+        Setup, ToPlugin, View,
+    },
 };
 
 /// Stands in for altatui. It exchanges the real messages with a plugin, in the test's own thread.
 ///
 /// A handler's error or panic comes back as `Err`. Calling what the plugin does not have panics.
+/// Saved data is kept in memory. There is no database: queue its replies with `answer`.
 pub struct TestKit {
     tasks: LocalSet,
     runtime: Runtime,
@@ -49,6 +53,8 @@ pub struct TestKit {
     contributions: BTreeMap<Key, (Contribution, Option<View>)>,
     answers: VecDeque<Value>,
     notices: Vec<String>,
+    prompts: Vec<String>,
+    data: BTreeMap<(bool, String), Value>,
 }
 
 impl TestKit {
@@ -71,17 +77,27 @@ impl TestKit {
             contributions: BTreeMap::new(),
             answers: VecDeque::new(),
             notices: Vec::new(),
+            prompts: Vec::new(),
+            data: BTreeMap::new(),
         };
         let folder = env::current_dir().unwrap_or_default();
         let options = options.as_object().cloned().unwrap_or_default();
-        let setup =
-            Setup { id: "test".into(), project: folder.clone(), folder, headless: false, options };
+        let setup = Setup {
+            id: "test".into(),
+            project: folder.clone(),
+            repository: folder.clone(),
+            working_folder: folder.clone(),
+            folder,
+            options,
+            ..Setup::default()
+        };
         kit.exchange(ToPlugin::Start { setups: vec![Some(setup)] }).expect("the plugin starts");
         kit
     }
 
     /// Queues the answer to a dialog: a boolean for `confirm`, text for `input`, an index for
-    /// `select`. A dialog that finds no answer is cancelled.
+    /// `select`. A dialog that finds no answer is cancelled. Any other question to altatui takes
+    /// its reply from here too.
     pub fn answer(&mut self, answer: impl Into<Value>) -> &mut Self {
         self.answers.push_back(answer.into());
         self
@@ -89,14 +105,33 @@ impl TestKit {
 
     /// Runs `/name args`.
     pub fn command(&mut self, name: &str, args: &str) -> Result<(), String> {
-        let wanted = |c: &_| matches!(c, Contribution::Command { name: has, .. } if has == name);
+        let wanted = |c: &_| matches!(c, Contribution::Command(it) if it.name == name);
         self.call(name, wanted, args.into())
     }
 
     /// Calls a tool as the model would, and gives the text that the model would read.
     pub fn tool(&mut self, name: &str, arguments: Value) -> Result<String, String> {
-        let wanted = |c: &_| matches!(c, Contribution::Tool { name: has, .. } if has == name);
+        let wanted = |c: &_| matches!(c, Contribution::Tool(it) if it.name == name);
         self.call(name, wanted, arguments).map(|output: ToolOutput| output.text)
+    }
+
+    /// Runs `alta NAME ARGS…`.
+    pub fn alta(&mut self, name: &str, args: &[&str]) -> Result<Value, String> {
+        let wanted =
+            |c: &_| matches!(c, Contribution::AltaCommand { name: has, .. } if has == name);
+        self.call(name, wanted, args.into())
+    }
+
+    /// Shows `input` to the plugin's first hook that takes it by value, such as an `Event`.
+    pub fn hook<H: Hook>(&mut self, input: &H) -> Result<H::Answer, String> {
+        let input = serde_json::to_value(input).map_err(|error| error.to_string())?;
+        self.call(H::NAME, |c| matches!(c, Contribution::Hook(name) if name == H::NAME), input)
+    }
+
+    /// Lends `matter` to the plugin's first hook that changes such a thing, and gives what it left:
+    /// `kit.edit(Prompt { text: "hi".into(), ..Prompt::default() })`.
+    pub fn edit<H: Edit>(&mut self, matter: H) -> Result<H, String> {
+        Ok(self.hook(&matter)?.unwrap_or(matter))
     }
 
     /// Shows a call to the plugin's first `on_tool_call` hook.
@@ -112,6 +147,11 @@ impl TestKit {
     /// Takes the notices given so far.
     pub fn notices(&mut self) -> Vec<String> {
         std::mem::take(&mut self.notices)
+    }
+
+    /// Takes the prompts that the plugin has sent, queued or steered with so far.
+    pub fn prompts(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.prompts)
     }
 
     /// The text of the status items that are not hidden.
@@ -138,11 +178,6 @@ impl TestKit {
         .collect()
     }
 
-    fn hook<H: Hook>(&mut self, input: &H) -> Result<H::Answer, String> {
-        let input = serde_json::to_value(input).map_err(|error| error.to_string())?;
-        self.call(H::NAME, |c| matches!(c, Contribution::Hook(name) if name == H::NAME), input)
-    }
-
     fn call<T: DeserializeOwned>(
         &mut self,
         name: &str,
@@ -151,7 +186,8 @@ impl TestKit {
     ) -> Result<T, String> {
         let found = self.contributions.iter().find(|(_, (contribution, _))| wanted(contribution));
         let Some((&key, _)) = found else { panic!("the plugin has no `{name}`") };
-        let reply = self.exchange(ToPlugin::Call { id: 0, key, input })?;
+        let reply =
+            self.exchange(ToPlugin::Call { id: 0, key, session: Some("test".into()), input })?;
         T::deserialize(reply).map_err(|error| error.to_string())
     }
 
@@ -172,16 +208,35 @@ impl TestKit {
                 FromPlugin::Show(key, view) => {
                     self.contributions.entry(key).and_modify(|entry| entry.1 = Some(view));
                 }
-                FromPlugin::Request { id: Some(id), .. } => {
-                    let answer = self.answers.pop_front().unwrap_or_default();
+                FromPlugin::Request { id: Some(id), service, .. } => {
+                    let answer = self.reply_to(service);
                     self.send(ToPlugin::Reply(id, Ok(answer)));
                 }
                 FromPlugin::Request {
                     service: Service::Notify(text) | Service::Report(text),
                     ..
                 } => self.notices.push(text),
-                FromPlugin::Request { .. } | FromPlugin::Hello { .. } | FromPlugin::Cancel(_) => {}
+                _ => {}
             }
         }
+    }
+
+    fn reply_to(&mut self, service: Service) -> Value {
+        match service {
+            Service::Data { scope, name, action } => {
+                let key = (scope == Scope::Project, name);
+                match action {
+                    DataAction::Read => return self.data.get(&key).cloned().unwrap_or_default(),
+                    DataAction::Write(value) => drop(self.data.insert(key, value)),
+                    DataAction::Remove => drop(self.data.remove(&key)),
+                }
+            }
+            Service::Session { action: SessionAction::Prompt(text, _), .. } => {
+                self.prompts.push(text);
+            }
+            Service::KeepEngine => {}
+            _ => return self.answers.pop_front().unwrap_or_default(),
+        }
+        Value::Null
     }
 }

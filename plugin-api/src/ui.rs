@@ -31,14 +31,48 @@ impl Ui {
 
     /// Asks for a line of text, which starts as `initial`. `None` if cancelled.
     pub async fn input(&self, title: impl Into<String>, initial: &str) -> Option<String> {
-        let answer = self.ask(Service::Input { title: title.into(), initial: initial.into() });
-        answer.await.as_str().map(Into::into)
+        self.line(&title.into(), initial, false, &|_| Ok(())).await
+    }
+
+    /// Asks for a line until `check` accepts it, showing its complaint each time. `None` if cancelled.
+    pub async fn checked_input(
+        &self,
+        title: &str,
+        check: impl Fn(&str) -> Result<(), String>,
+    ) -> Option<String> {
+        self.line(title, "", false, &check).await
+    }
+
+    /// Like [`checked_input`](Self::checked_input), but what is typed is masked.
+    pub async fn secret(
+        &self,
+        title: &str,
+        check: impl Fn(&str) -> Result<(), String>,
+    ) -> Option<String> {
+        self.line(title, "", true, &check).await
     }
 
     /// Asks for one of `items`, which the user can filter, and gives its index. `None` if cancelled.
     pub async fn select(&self, title: impl Into<String>, items: &[impl ToString]) -> Option<usize> {
         let items = items.iter().map(ToString::to_string).collect();
         self.ask(Service::Select { title: title.into(), items }).await.as_u64()?.try_into().ok()
+    }
+
+    async fn line(
+        &self,
+        question: &str,
+        initial: &str,
+        secret: bool,
+        check: &dyn Fn(&str) -> Result<(), String>,
+    ) -> Option<String> {
+        let (mut title, mut initial) = (question.to_owned(), initial.to_owned());
+        loop {
+            let answer = self.ask(Service::Input { title, initial, secret }).await;
+            let line = answer.as_str()?;
+            let Err(complaint) = check(line) else { return Some(line.into()) };
+            title = format!("{question} ({complaint})");
+            initial = if secret { String::new() } else { line.into() };
+        }
     }
 
     async fn ask(&self, dialog: Service) -> Value {

@@ -3,17 +3,21 @@
 //! Over a socket each is one line of JSON. The plugin opens with [`FromPlugin::Hello`], the host
 //! answers [`ToPlugin::Start`], and [`FromPlugin::Ready`] ends the handshake.
 //!
-//! A new hook is a type that implements [`Hook`]. A new service is a variant of [`Service`].
+//! A new hook is a line in the table of `hooks`. A new thing to add is a variant of
+//! [`Contribution`], and a new thing to ask for is one of [`Service`].
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
-use crate::{OnFailure, Region, frame::Frame};
+use crate::{
+    Command, Decision, FrontEnd, ModelCall, OnFailure, Provider, Region, Scope, Setting, Tool,
+    Usage, frame::Frame,
+};
 
 /// Changes whenever one side could misread the other.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 
 /// The longest message, in bytes. A longer one ends the plugin.
 pub const MAX_MESSAGE: usize = 16 << 20;
@@ -25,12 +29,30 @@ pub const HOSTED: &str = "ALTA_PLUGIN";
 pub type Reply = Result<Value, String>;
 
 /// A moment at which altatui consults plugins. The implementing type is what they are shown.
-pub trait Hook: Serialize + DeserializeOwned {
+pub trait Hook: Serialize + DeserializeOwned + 'static {
     /// Its name on the wire and in reports.
     const NAME: &'static str;
     /// What a plugin answers.
-    type Answer: Serialize + DeserializeOwned;
+    type Answer: DeserializeOwned + 'static;
+
+    /// Reads what the plugin is shown.
+    fn read(input: Value) -> crate::Result<Self>;
+
+    /// Writes its answer.
+    fn write(answer: Self::Answer) -> crate::Result<Value>;
 }
+
+/// A hook whose answer is what it was shown, changed; none if it is unchanged.
+pub trait Edit: Hook<Answer = Option<Self>> {
+    /// How a plugin has settled the matter, if one has.
+    fn decision(&self) -> Option<&Decision> {
+        None
+    }
+}
+
+/// What the plugin adds is in use.
+#[derive(Serialize, Deserialize)]
+pub struct Activated;
 
 /// What altatui sends.
 #[derive(Debug, Serialize, Deserialize)]
@@ -46,9 +68,13 @@ pub enum ToPlugin {
         id: u64,
         /// Which contribution.
         key: Key,
+        /// The session that it is for, if it is for one.
+        session: Option<String>,
         /// A command's arguments as text, a tool's as an object, or a [`Hook`].
         input: Value,
     },
+    /// The plugin at this place in the hello has these keys under `[plugins.ID]` from now on.
+    Options(usize, Map<String, Value>),
     /// Drops a call. It is still replied to, which shows that the plugin is not stuck.
     Cancel(u64),
     /// Answers a [`FromPlugin::Request`].
@@ -79,6 +105,8 @@ pub enum FromPlugin {
     Withdraw(Key),
     /// What a status item or a widget now shows.
     Show(Key, View),
+    /// News of a [`ToPlugin::Call`] that is not over.
+    Progress(u64, Value),
     /// Answers a [`ToPlugin::Call`].
     Reply(u64, Reply),
     /// Asks altatui for a service.
@@ -108,6 +136,10 @@ pub struct Key {
 pub struct About {
     /// Its name among several in one file.
     pub name: Option<String>,
+    /// Its name for people.
+    pub display_name: Option<String>,
+    /// The one front end that it runs in, if not both.
+    pub only_in: Option<FrontEnd>,
     /// A sentence on what it does.
     pub description: String,
     /// How long its hooks may take, if not the usual time.
@@ -125,8 +157,16 @@ pub struct Setup {
     pub folder: PathBuf,
     /// The project's root.
     pub project: PathBuf,
-    /// Whether nobody is there to see or answer anything.
-    pub headless: bool,
+    /// The root of the repository's main worktree.
+    pub repository: PathBuf,
+    /// Where the agent works.
+    pub working_folder: PathBuf,
+    /// The user's folder of altatui's files.
+    pub alta_home: PathBuf,
+    /// How altatui was started.
+    pub front_end: FrontEnd,
+    /// The environment variables that its programs must not get.
+    pub hidden_variables: Vec<String>,
     /// Its own keys under `[plugins.ID]`.
     pub options: Map<String, Value>,
 }
@@ -135,23 +175,35 @@ pub struct Setup {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Contribution {
     /// A slash command.
-    Command {
-        /// Without the slash.
-        name: String,
-        /// Shown in the menu.
-        description: String,
-    },
+    Command(Command),
     /// A tool for the model.
-    Tool {
-        /// What the model calls it by.
+    Tool(Tool),
+    /// A command under `alta`.
+    AltaCommand {
+        /// The word after `alta`.
         name: String,
-        /// Tells the model when to use it.
-        description: String,
-        /// The JSON schema of its arguments.
-        schema: Value,
-        /// Whether it changes nothing.
-        read_only: bool,
+        /// What `--help` prints.
+        help: String,
     },
+    /// A setting.
+    Setting(Box<Setting>),
+    /// Text for the system prompt.
+    SystemText(String),
+    /// Text that follows all of that.
+    DeveloperText(String),
+    /// A folder of skills, from the plugin's own.
+    Skills(PathBuf),
+    /// A provider. One of the type `plugin` is called with each request, and streams [`Chunk`]s.
+    Provider(Provider),
+    /// A way to sign in.
+    SignIn {
+        /// To which provider.
+        provider: String,
+        /// Tells it from that provider's other ways.
+        label: String,
+    },
+    /// A handler that renews the tokens of this provider.
+    Refresh(String),
     /// A handler for the hook of this [`Hook::NAME`].
     Hook(String),
     /// An item in the status line.
@@ -184,6 +236,8 @@ pub enum Service {
         title: String,
         /// What the field holds at first.
         initial: String,
+        /// Whether what is typed is masked.
+        secret: bool,
     },
     /// Asks for a choice; replies with its index.
     Select {
@@ -194,4 +248,108 @@ pub enum Service {
     },
     /// Builds and starts this plugin anew.
     Reload,
+    /// Adds a line to its log.
+    Log(String),
+    /// Keeps an engine that has no front end from ending, until the request is dropped.
+    KeepEngine,
+    /// Replies with the text of a file of the project, if the user has approved it, or with null.
+    TrustedFile(PathBuf),
+    /// Reads a session or works in it.
+    Session {
+        /// None is the one in front.
+        id: Option<String>,
+        /// Whether it is on the user's behalf.
+        as_user: bool,
+        /// What to do.
+        action: SessionAction,
+    },
+    /// Uses a saved value.
+    Data {
+        /// Whose it is.
+        scope: Scope,
+        /// Which.
+        name: String,
+        /// What to do.
+        action: DataAction,
+    },
+    /// Uses its database.
+    Sql {
+        /// A number that the plugin chooses. The first use opens the connection.
+        connection: u64,
+        /// What to do.
+        sql: Sql,
+    },
+}
+
+/// Each is a method of [`crate::Session`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum SessionAction {
+    /// Replies with this many of the project's sessions.
+    List(u32),
+    /// Replies with its [`crate::SessionInfo`].
+    Info,
+    /// Replies with this many of its last entries.
+    Entries(u32),
+    /// Gives it a prompt.
+    Prompt(String, Delivery),
+    /// Runs a slash command.
+    Command(String),
+    /// Replies with an [`crate::AltaOutput`].
+    Alta(Vec<String>),
+    /// Replies with the draft.
+    Draft,
+    /// Replaces the draft.
+    SetDraft(String),
+}
+
+/// What becomes of a prompt while a run is under way.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Delivery {
+    /// It is refused.
+    Now,
+    /// It waits for the run's end.
+    Queue,
+    /// It joins the next step.
+    Steer,
+}
+
+/// Each is a method of [`crate::Data`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum DataAction {
+    /// Replies with the value, or with null.
+    Read,
+    /// Replaces it.
+    Write(Value),
+    /// Deletes it.
+    Remove,
+}
+
+/// What a connection to a plugin's database can do.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Sql {
+    /// Runs those of these scripts that have not run yet.
+    Migrate(Vec<String>),
+    /// A statement and its parameters; replies with the number of rows changed.
+    Execute(String, Value),
+    /// A query and its parameters; replies with an object for each row.
+    Query(String, Value),
+    /// Ends the connection, and so rolls back what it has not committed.
+    Close,
+}
+
+/// A piece of a provider's reply. Each is a method of [`crate::ModelReply`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Chunk {
+    /// More of the answer.
+    Text(String),
+    /// More of the reasoning.
+    Reasoning(String),
+    /// A tool call.
+    Call(ModelCall),
+    /// What the request has cost.
+    Usage(Usage),
+    /// The output limit was reached.
+    CutShort,
+    /// A failure, as an HTTP status and a message.
+    Failed(u16, String),
 }

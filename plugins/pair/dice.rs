@@ -11,7 +11,8 @@ struct Roll {
 }
 
 pub fn plugin() -> Plugin {
-    Plugin::new("Rolls dice.").read_only_tool("roll", "Rolls a die.", async |_cx, roll: Roll| {
+    let tool = Tool::new("roll", "Rolls a die.").read_only();
+    Plugin::new("Rolls dice.").tool_with(tool, async |_cx, roll: Roll| {
         Ok(format!("rolled {}", fastrand::u32(1..=roll.sides.get())))
     })
 }

@@ -5,14 +5,10 @@ use std::io::{self, IsTerminal};
 use anyhow::ensure;
 use futures_util::future::LocalBoxFuture;
 
-use super::{Exit, load_config, say, warn};
+use super::{Exit, plugin::with_providers, say, warn};
 use crate::{
     config::Paths,
-    engine,
-    providers::{
-        Catalog,
-        auth::{Credential, Credentials, Prompter},
-    },
+    providers::auth::{Credential, Credentials, Prompter},
 };
 
 #[derive(clap::Subcommand)]
@@ -30,8 +26,7 @@ impl Verb {
         let credentials = Credentials::new(paths);
         match self {
             Self::Login { provider } => {
-                let config = load_config(paths)?;
-                engine::block_on(Catalog::new(&config, paths).sign_in(&provider, &Console))??;
+                with_providers(paths, async |catalog| catalog.sign_in(&provider, &Console).await)?;
                 say(&format!("Signed in to {provider}."))?;
             }
             Self::Logout { provider } => {
@@ -43,6 +38,7 @@ impl Verb {
                     let kind = match credentials.get(&provider) {
                         Ok(Some(Credential::ApiKey { .. })) => "API key",
                         Ok(Some(Credential::OAuth(_))) => "OAuth",
+                        Ok(Some(Credential::Token(_))) => "token",
                         _ => "unreadable; sign in again",
                     };
                     say(&format!("{provider}  {kind}"))?;
@@ -53,7 +49,7 @@ impl Verb {
     }
 }
 
-struct Console;
+pub(super) struct Console;
 
 impl Prompter for Console {
     fn show(&self, text: &str) {
@@ -65,7 +61,7 @@ impl Prompter for Console {
             rpassword::prompt_password(format!("{question}: "))
         } else {
             warn(&format!("{question}:"));
-            io::stdin().lines().next().unwrap_or(Ok(String::new()))
+            io::stdin().lines().next().unwrap_or(Err(io::ErrorKind::UnexpectedEof.into()))
         };
         Box::pin(async { Some(line.ok()?.trim_start_matches('\u{feff}').trim().into()) })
     }

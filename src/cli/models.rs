@@ -1,13 +1,15 @@
 //! `altatui models`.
 
-use super::{Exit, load_config, say, warn};
-use crate::{config::Paths, engine, providers::Catalog};
+use super::{Exit, plugin::with_providers, say, warn};
+use crate::config::Paths;
 
 /// A line for each model: the name that `--model` takes, and its window if the server gives one.
 pub(super) fn list(paths: &Paths, provider: Option<String>) -> anyhow::Result<Exit> {
-    let config = load_config(paths)?;
-    let catalog = Catalog::new(&config, paths);
-    let names = provider.map_or_else(|| catalog.names(), |name| vec![name]);
+    let (names, lists) = with_providers(paths, async |catalog| {
+        let names = provider.map_or_else(|| catalog.names(), |name| vec![name]);
+        let lists = catalog.list_models(&names).await;
+        Ok((names, lists))
+    })?;
     if names.is_empty() {
         warn(
             "No provider is set up. Set a key such as ANTHROPIC_API_KEY, or start altatui to choose one.",
@@ -15,7 +17,7 @@ pub(super) fn list(paths: &Paths, provider: Option<String>) -> anyhow::Result<Ex
         return Ok(Exit::NoProvider);
     }
     let mut exit = Exit::Done;
-    for (name, listed) in names.iter().zip(engine::block_on(catalog.list_models(&names))?) {
+    for (name, listed) in names.iter().zip(lists) {
         match listed {
             Ok(models) => {
                 for model in models {

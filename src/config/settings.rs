@@ -36,7 +36,7 @@ pub struct Chat {
 }
 
 /// `[providers.NAME]`. A name that has a preset needs only what differs from it.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ProviderConfig {
     /// The wire protocol. Text, so that one of CodeAlta's own types stops nothing.
@@ -80,7 +80,7 @@ pub struct OAuthClient {
 }
 
 /// In US dollars for a million tokens. Cached tokens cost as much as others unless stated.
-#[derive(Clone, Copy, Debug, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Prices {
     pub input: f64,
     pub output: f64,

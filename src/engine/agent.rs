@@ -19,6 +19,7 @@ use super::{
     inbox::{Author, Inbox, Prompt, Work},
     jobs::Jobs,
     outbox::Feed,
+    plugins,
     session::Session,
     turn::Turn,
     undo::Undo,
@@ -71,7 +72,7 @@ impl Agent {
         parent: Option<&Rc<Agent>>,
         grants: Rc<Grants>,
     ) -> Rc<Self> {
-        Rc::new(Self {
+        env.plugins.adopt(Rc::new(Self {
             env: env.clone(),
             grants,
             undo: parent.map(|parent| parent.undo.clone()).unwrap_or_default(),
@@ -87,7 +88,7 @@ impl Agent {
             save_failed: Cell::new(false),
             feed: Feed::default(),
             ended_unseen: Cell::new(false),
-        })
+        }))
     }
 
     pub fn id(&self) -> String {
@@ -140,8 +141,8 @@ impl Agent {
 
     pub fn choose_model(self: &Rc<Self>, choice: &ModelChoice) -> anyhow::Result<()> {
         let model =
-            Catalog::new(&self.env.settings.config(), &self.env.paths).model(choice)?.map(Rc::new);
-        self.model.replace(model.clone());
+            plugins::catalog(&self.env, &self.env.settings.config()).model(choice)?.map(Rc::new);
+        plugins::observe_model(self, self.model.replace(model.clone()));
         self.publish_status();
         let agent = Rc::downgrade(self);
         spawn_local(async move {
@@ -268,6 +269,7 @@ impl Agent {
 
     /// Sends an event to the front end, or a sub-agent's to its parent.
     pub fn emit(&self, event: Event) {
+        plugins::observe(self, &event);
         if let Some(parent) = self.parent() {
             return parent.children.observe(&parent, &self.id(), event);
         }

@@ -4,7 +4,7 @@ use std::{cell::RefCell, collections::HashSet, path::PathBuf, rc::Rc};
 
 use tokio_util::sync::CancellationToken;
 
-use super::agent::Agent;
+use super::{agent::Agent, calls::Call, plugins};
 use crate::{
     policy::{Access, Decision, Request},
     protocol::{Answer, Approval, Form, Subject, ToolHeading},
@@ -42,6 +42,7 @@ impl Approvals {
 
     pub async fn permit(
         &self,
+        call: &Call,
         heading: &ToolHeading,
         action: &dyn Action,
     ) -> Result<Permit, Refusal> {
@@ -68,6 +69,15 @@ impl Approvals {
                 covered.err().map(|reason| Request { reason, ..request })
             }
         };
+        let mut request = request.filter(|_| !call.caller.as_user);
+        if let Some(question) = &request {
+            let leaves_sandbox = has_sandbox && !ruling.sandboxed;
+            let hooks = plugins::permits(&self.agent, call, &access, question, leaves_sandbox);
+            let answer = self.cancel.run_until_cancelled(hooks).await.ok_or(Refusal::Stopped)?;
+            if answer.map_err(|blocked| Refusal::Forbidden(blocked.to_string()))? {
+                request = None;
+            }
+        }
         if let Some(request) = &request {
             let covered = request
                 .plugin

@@ -1,11 +1,12 @@
 //! The one path of a tool call:
-//! plugins' before-hooks → deny rules → mode and allow rules → the user → sandbox → run → after-hooks.
+//! plugins' before-hooks → deny rules → mode and allow rules → plugins' permission hooks → the user →
+//! sandbox → run → after-hooks.
 
 mod repeats;
 
 use std::{cell::RefCell, path::PathBuf, rc::Rc};
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow};
 use repeats::Repeats;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -13,7 +14,9 @@ use tokio_util::sync::CancellationToken;
 use super::{
     agent::Agent,
     approval::{Approvals, Permit, Refusal},
-    instructions, toolbox,
+    instructions,
+    plugins::{self, Caller},
+    toolbox,
     turn::Halt,
 };
 use crate::{
@@ -26,11 +29,14 @@ use crate::{
 const MAX_PARALLEL: usize = 16;
 /// The bounds of a result's size in bytes. Between them it is about an eighth of the model's window.
 const OUTPUT_LIMITS: (u64, u64) = (1500, 48_000);
+/// A result for a plugin takes up no room in the window.
+const PLUGIN_OUTPUT_LIMIT: usize = 4 << 20;
 
 /// The tool calls of one run.
 pub(super) struct Calls {
     agent: Rc<Agent>,
     cancel: CancellationToken,
+    caller: Caller,
     approvals: Approvals,
     repeats: RefCell<Repeats>,
     /// Where the calls have worked, which may have instructions of its own.
@@ -42,6 +48,7 @@ pub(super) struct Call {
     pub id: String,
     pub tool: String,
     pub arguments: Arguments,
+    pub caller: Caller,
 }
 
 /// A call that may run.
@@ -71,10 +78,15 @@ struct Finished {
 
 impl Calls {
     pub fn new(agent: &Rc<Agent>, cancel: CancellationToken) -> Rc<Self> {
+        Self::made_by(agent, cancel, Caller::default())
+    }
+
+    pub fn made_by(agent: &Rc<Agent>, cancel: CancellationToken, caller: Caller) -> Rc<Self> {
         let approvals = Approvals::new(agent.clone(), cancel.clone());
         Rc::new(Self {
             agent: agent.clone(),
             cancel,
+            caller,
             approvals,
             repeats: RefCell::default(),
             visited: RefCell::default(),
@@ -160,7 +172,12 @@ impl Calls {
             ("command".into(), command.clone().into()),
             ("timeout_ms".into(), u32::MAX.into()),
         ]);
-        let call = Call { id: new_id(), tool: "shell_command".into(), arguments };
+        let call = Call {
+            id: new_id(),
+            tool: "shell_command".into(),
+            arguments,
+            caller: self.caller.clone(),
+        };
         let action = match toolbox::action(&self.agent, &call.tool, call.arguments.clone()) {
             Ok(action) => action,
             Err(error) => return Halt::report(Err(error.into()), &self.agent),
@@ -192,15 +209,20 @@ impl Calls {
         }
         let arguments =
             toolbox::arguments(agent, written).map_err(|error| unrun(Refusal::Invalid(error)))?;
-        let mut call = Call { id: written.id.clone(), tool: written.name.clone(), arguments };
-        let hooks = self.cancel.run_until_cancelled(agent.env.plugins.before_tool(&mut call)).await;
+        let mut call = Call {
+            id: written.id.clone(),
+            tool: written.name.clone(),
+            arguments,
+            caller: self.caller.clone(),
+        };
+        let hooks = self.cancel.run_until_cancelled(plugins::before_tool(agent, &mut call)).await;
         let action = toolbox::action(agent, &call.tool, call.arguments.clone())
             .map_err(|error| unrun(Refusal::Invalid(error)))?;
         let heading = heading(&call, &*action);
         let permit = match hooks {
             None => Err(Refusal::Stopped),
-            Some(Err(reason)) => Err(Refusal::Forbidden(reason)),
-            Some(Ok(())) => self.approvals.permit(&heading, &*action).await,
+            Some(Err(blocked)) => Err(Refusal::Forbidden(blocked.to_string())),
+            Some(Ok(())) => self.approvals.permit(&call, &heading, &*action).await,
         };
         match permit {
             Ok(permit) => Ok(Admitted { call, heading, action, permit }),
@@ -234,15 +256,21 @@ impl Calls {
         self.visited
             .borrow_mut()
             .extend(access.places().iter().map(|place| place.real().to_owned()));
-        let result = async { action.run(self.context(&access, &permit, progress)?).await }.await;
+        let result = async {
+            let mut context = self.context(&access, &permit, progress)?;
+            let added = self.cancel.run_until_cancelled(plugins::shell_env(agent, &call, &access));
+            context.launcher.set_variables.extend(added.await.context("The user stopped it.")?);
+            action.run(context).await
+        };
+        let result = result.await;
         let mut output = result.unwrap_or_else(|error| Output::shown(format!("{error:#}"), true));
+        self.approvals.settle(&access, &permit);
+        plugins::after_tool(agent, &call, &access, &mut output).await;
         let outcome = match output.failed {
             true if self.cancel.is_cancelled() => ToolOutcome::Stopped,
             true => ToolOutcome::Failed,
             false => ToolOutcome::Done,
         };
-        self.approvals.settle(&access, &permit);
-        agent.env.plugins.after_tool(&call, &mut output).await;
         Finished {
             heading,
             outcome,
@@ -275,6 +303,9 @@ impl Calls {
     }
 
     fn output_limit(&self) -> usize {
+        if self.caller.plugin.is_some() {
+            return PLUGIN_OUTPUT_LIMIT;
+        }
         let window = self.agent.model().map_or(u64::MAX, |model| model.context_window());
         (window / 2).clamp(OUTPUT_LIMITS.0, OUTPUT_LIMITS.1) as usize
     }
@@ -287,13 +318,13 @@ impl Calls {
     }
 
     fn split(&self, Finished { heading, outcome, output, .. }: Finished) -> (ToolCard, Content) {
-        let Output { mut content, summary, body, .. } = output;
+        let Output { mut content, summary, body, details, .. } = output;
         // Built-in tools keep near the limit by themselves, and cut in better places.
         let hard_limit = self.output_limit() + 4096;
         if content.text.len() > hard_limit {
             content.text = tools::excerpt(&content.text, self.output_limit());
         }
-        (ToolCard { heading, outcome, summary, body }, content)
+        (ToolCard { heading, outcome, summary, body, details }, content)
     }
 
     fn answer(&self, call: &ToolCall, finished: Finished) {

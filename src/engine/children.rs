@@ -190,6 +190,7 @@ impl Child {
             heading,
             outcome,
             body,
+            details: Default::default(),
         }));
         if outcome != ToolOutcome::Stopped {
             parent.tell(self.report());

@@ -7,6 +7,7 @@ mod measure;
 
 use std::rc::Rc;
 
+use alta_plugin_api::{Compaction, Event};
 use anyhow::anyhow;
 pub(super) use measure::{CutDetector, tokens_in_context, tokens_of, tokens_of_text};
 use tokio_util::sync::CancellationToken;
@@ -14,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     agent::Agent,
     instructions::{self, aside},
-    request,
+    plugins, request,
     turn::{Halt, is_overflow, unless_stopped},
 };
 use crate::{
@@ -84,8 +85,9 @@ pub(super) async fn compact(
         };
         return if cause == Cause::NearLimit { Ok(()) } else { Err(anyhow!(problem).into()) };
     }
-    let focus = if let Cause::Requested(focus) = cause { focus } else { "" };
-    let summary = summarise(agent, model, &transcript(older), focus, cancel).await?;
+    let Some(summary) = summary_of(agent, model, older, cause, cancel).await? else {
+        return Ok(());
+    };
 
     let request = agent.session().state.request.clone();
     let is_kept = recent.iter().any(
@@ -120,6 +122,40 @@ pub(super) async fn compact(
     );
     agent.save();
     Ok(())
+}
+
+/// The summary that a plugin or the model writes. None if a plugin cancels what can wait.
+async fn summary_of(
+    agent: &Agent,
+    model: &Model,
+    older: &[Message],
+    cause: Cause<'_>,
+    cancel: &CancellationToken,
+) -> Result<Option<String>, Halt> {
+    let focus = if let Cause::Requested(focus) = cause { Some(focus) } else { None };
+    let (automatic, transcript) = (focus.is_none(), transcript(older));
+    let instructions = focus.filter(|it| !it.is_empty()).map(Into::into).into_iter().collect();
+    let planned = Compaction { automatic, transcript, instructions, ..Compaction::default() };
+    let summary = match unless_stopped(cancel, plugins::before_compaction(agent, planned)).await? {
+        Err(cancelled) if cause == Cause::NearLimit => {
+            agent.record_notice(Tone::Warning, cancelled.to_string());
+            return Ok(None);
+        }
+        Err(cancelled) => return Err(cancelled.into()),
+        Ok(Compaction { summary: Some(summary), .. }) => Ok(summary),
+        Ok(Compaction { transcript, instructions, .. }) => {
+            let tuned = unless_stopped(cancel, plugins::tuned(agent, model)).await?;
+            let model = tuned.as_ref().unwrap_or(model);
+            summarise(agent, model, &transcript, &instructions.join("\n"), cancel).await
+        }
+    };
+    let outcome = || match &summary {
+        Ok(summary) => Ok(summary.clone()),
+        Err(Halt::Failed(error)) => Err(format!("{error:#}")),
+        Err(_) => Err("it was stopped".into()),
+    };
+    agent.env.plugins.tell(Some(agent), || Event::Compacted { automatic, outcome: outcome() });
+    summary.map(Some)
 }
 
 fn kept_tokens(window: u64) -> u64 {

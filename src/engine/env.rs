@@ -1,6 +1,6 @@
 //! What all the sessions of one engine share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tokio_util::sync::CancellationToken;
 
@@ -53,6 +53,11 @@ impl ProjectFiles {
             Self::IfTrusted => Fingerprint::take(paths)?.check(paths)?.holds(),
             other => other == Self::TrustOnce,
         })
+    }
+
+    /// Whether one of them may be used as it is now, given that they are in use at all.
+    pub fn cover(self, paths: &Paths, file: &Path) -> bool {
+        self == Self::TrustOnce || Fingerprint::is_approved(paths, file)
     }
 }
 

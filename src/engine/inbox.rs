@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use alta_plugin_api::Attachment;
+
 use crate::protocol::WaitingPrompt;
 
 pub(super) enum Work {
@@ -24,6 +26,13 @@ pub(super) enum Author {
     User,
     /// The user, through a prompt file that makes this of the text.
     Template(String),
+    /// The user, with what plugins have made of the text and of what it mentions.
+    Screened {
+        sent: String,
+        attachments: Vec<Attachment>,
+    },
+    /// The plugin of this id.
+    Plugin(String),
     /// The agent that started this one, with the text as it is sent.
     Parent(String),
     /// altatui itself, as with the result of a job. The timeline does not show it.
@@ -82,6 +91,6 @@ impl Inbox {
 
 impl Prompt {
     pub fn is_typed(&self) -> bool {
-        matches!(self.author, Author::User | Author::Template(_))
+        matches!(self.author, Author::User | Author::Template(_) | Author::Screened { .. })
     }
 }

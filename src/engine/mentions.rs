@@ -1,5 +1,6 @@
 //! `@path` in a prompt: the file, folder or range of lines goes along with it.
 
+use alta_plugin_api::Attachment;
 use serde_json::json;
 
 use super::{calls::Calls, instructions::aside};
@@ -8,21 +9,14 @@ use crate::{config::Paths, providers::Content};
 const MAX_MENTIONS: usize = 32;
 const IMAGE_ENDINGS: [&str; 5] = [".png", ".jpg", ".jpeg", ".gif", ".webp"];
 
-#[derive(PartialEq)]
-struct Mention {
-    path: String,
-    /// The first line and the last, counted from 1.
-    lines: Option<(u64, u64)>,
-}
-
-/// Reads what the prompt mentions, as tool calls, so that rules and hooks apply.
-pub(super) async fn attach(calls: &Calls, prompt: &str) -> Content {
+/// Reads them as tool calls, so that rules and hooks apply.
+pub(super) async fn attach(calls: &Calls, attachments: Vec<Attachment>) -> Content {
     let paths = &calls.agent().env.paths;
     let (mut attached, mut asides) = (Content::default(), Vec::new());
-    for Mention { path, lines } in find(prompt, paths) {
+    for Attachment { path, lines } in attachments.into_iter().take(MAX_MENTIONS) {
         let result = match lines {
             _ if paths.absolute(&path).is_dir() => calls.run_one("list_dir", json!({ "path": path })).await,
-            Some((first, last)) => calls.run_one("read_file", json!({ "path": path, "offset": first, "limit": (last - first).saturating_add(1) })).await,
+            Some((first, last)) => calls.run_one("read_file", json!({ "path": path, "offset": first, "limit": last.saturating_sub(first).saturating_add(1) })).await,
             None => calls.run_one("read_file", json!({ "path": path })).await,
         };
         let content = result.unwrap_or_else(Content::from);
@@ -33,7 +27,7 @@ pub(super) async fn attach(calls: &Calls, prompt: &str) -> Content {
 }
 
 /// What names nothing that exists, such as `@Override`, is just a word.
-fn find(prompt: &str, paths: &Paths) -> Vec<Mention> {
+pub(super) fn find(prompt: &str, paths: &Paths) -> Vec<Attachment> {
     let mut mentions = Vec::new();
     let begins_word = |at: &usize| {
         prompt[..*at]
@@ -64,7 +58,7 @@ fn find(prompt: &str, paths: &Paths) -> Vec<Mention> {
     mentions
 }
 
-fn parse(text: &str, paths: &Paths) -> Option<Mention> {
+fn parse(text: &str, paths: &Paths) -> Option<Attachment> {
     let word = |text: &str| text.split(char::is_whitespace).next().unwrap_or_default().to_owned();
     let written = match text.strip_prefix('"').and_then(|rest| rest.split_once('"')) {
         Some((quoted, after)) => quoted.to_owned() + &word(after),
@@ -73,10 +67,10 @@ fn parse(text: &str, paths: &Paths) -> Option<Mention> {
     let exists = |path: &str| !path.is_empty() && paths.absolute(path).exists();
     let bare = written.trim_end_matches(['.', ',', ';', ':', '!', '?', ')', ']']);
     if let Some(path) = [&*written, bare].into_iter().find(|path| exists(path)) {
-        return Some(Mention { path: path.into(), lines: None });
+        return Some(Attachment { path: path.into(), lines: None });
     }
     let (path, range) = bare.rsplit_once(':').filter(|(path, _)| exists(path))?;
     let (first, last) = range.split_once('-').unwrap_or((range, range));
     let (first, last): (u64, u64) = (first.parse().ok()?, last.parse().ok()?);
-    Some(Mention { path: path.into(), lines: Some((first.min(last), first.max(last))) })
+    Some(Attachment { path: path.into(), lines: Some((first.min(last), first.max(last))) })
 }

@@ -38,6 +38,7 @@ use std::{cell::RefCell, rc::Rc, time::Duration};
 use anyhow::Context;
 pub use env::{Options, ProjectFiles, Resume};
 pub use outbox::Link;
+pub use plugins::{Adjustments, PluginProviders};
 pub use server::serve;
 use tokio::{task::spawn_local, time::timeout};
 
@@ -165,7 +166,12 @@ impl Engine {
     async fn unneeded(&self) {
         let has_dialog =
             || self.env.questions.has_pending(None) && !self.agent().session().is_empty();
-        self.env.board.until(|| !self.has_work() && !has_dialog()).await;
+        loop {
+            self.env.board.until(|| !self.has_work() && !has_dialog()).await;
+            if !self.env.plugins.lasting_tasks_end(self.time_alone()).await {
+                return;
+            }
+        }
     }
 
     /// How long work may go on unseen.

@@ -1,43 +1,74 @@
 //! Where the engine meets the plugin supervisor: what a run needs of plugins.
+//!
+//! Each hook has a function in the file of its moment, which the engine calls at that moment.
 
+mod calls;
+mod events;
 mod host;
+mod models;
+mod providers;
+mod request;
 mod requests;
+mod run;
+mod sessions;
 mod tool;
 
 use std::{
     cell::{Cell, OnceCell, RefCell},
     collections::HashMap,
-    rc::Rc,
+    rc::{Rc, Weak},
+    time::Duration,
 };
 
+use alta_plugin_api::{Event, Tool, wire::Hook};
 use anyhow::{Context, anyhow};
-use tokio::sync::Notify;
+use tokio::{sync::Notify, task::spawn_local, time::timeout};
 use tokio_util::sync::CancellationToken;
 
-pub(super) use self::requests::{handle, reload, run_errand};
-use self::{host::EngineHost, tool::ToolAction};
+pub use self::providers::{Adjustments, PluginProviders};
+pub(super) use self::{
+    calls::{Caller, after_tool, before_tool, permits, shell_env},
+    events::{observe, observe_entry, observe_model, observe_response},
+    request::{ModelRequest, tuned},
+    requests::{handle, reload, run_errand},
+    run::{Run, before_compaction, intercept},
+};
+use self::{host::EngineHost, models::Adaptation, tool::ToolAction};
 use super::{
     Engine,
     agent::Agent,
-    calls::Call,
+    env::Env,
     turn::{Halt, unless_stopped},
 };
 use crate::{
-    plugins::{self, Launch, PluginTool, Roster, Supervisor},
+    config::Config,
+    plugins::{Hooks, Launch, Offer, Roster, Supervisor},
     protocol::{CommandInfo, Size, Tone},
-    providers::ToolSpec,
-    tools::{Action, Arguments, Output},
+    providers::{Catalog, ToolSpec},
+    tools::{Action, Arguments},
 };
+
+/// How many events are kept for plugins that are still starting.
+const EARLY_EVENTS: usize = 256;
 
 #[derive(Default)]
 pub(super) struct Plugins {
     supervisor: OnceCell<Rc<Supervisor>>,
-    /// By session, the tools that its current step began with.
-    steps: RefCell<HashMap<String, Vec<PluginTool>>>,
+    /// Those of every open session, sub-agents' too.
+    agents: RefCell<Vec<Weak<Agent>>>,
+    /// By session, what plugins offered when its current step began.
+    steps: RefCell<HashMap<String, Rc<Roster>>>,
+    /// By session, the on-demand tools of its current run.
+    demanded: RefCell<HashMap<String, Vec<String>>>,
     /// How many runs wait for plugins, and the user's way out of that.
     waiting: Rc<()>,
     skip: Notify,
     skipped: Cell<bool>,
+    has_run: Cell<bool>,
+    /// Events wait here until the plugins of the launch are up.
+    early: RefCell<Vec<(Option<String>, Event)>>,
+    are_up: Cell<bool>,
+    adaptation: Adaptation,
 }
 
 /// One step of a run. While it lasts, a reload does not change its tools.
@@ -52,10 +83,20 @@ impl Drop for Step<'_> {
     }
 }
 
+/// None if no plugin has this hook, which then costs nothing more.
+fn hooks<H: Hook>(agent: &Agent) -> Option<Hooks<'_, H>> {
+    Some(agent.env.plugins.supervisor.get()?.hooks(Some(agent.id()))).filter(|it| !it.is_empty())
+}
+
+/// The providers of `config`, with what plugins add to them.
+pub(super) fn catalog<'a>(env: &Env, config: &'a Config) -> Catalog<'a> {
+    Catalog::new(config, &env.paths).extended(env.plugins.supervisor.get().map(PluginProviders::of))
+}
+
 impl Plugins {
     /// Called at start, and again when the workspace has become trusted.
     pub fn start(&self, engine: &Rc<Engine>) {
-        let env = &engine.env;
+        let env = engine.env.clone();
         let (configs, trusted) =
             (env.settings.config().plugins.clone(), env.settings.project_is_trusted());
         if let Some(supervisor) = self.supervisor.get() {
@@ -70,10 +111,45 @@ impl Plugins {
             Launch { paths: env.paths.clone(), headless, no_plugins: env.options.no_plugins };
         let host = Rc::new(EngineHost::new(engine));
         self.supervisor.get_or_init(|| Supervisor::new(launch, host, configs, trusted)).start();
+        spawn_local(models::follow_config(env.clone()));
+        spawn_local(async move { env.plugins.settle(&env).await });
     }
 
     pub fn supervisor(&self) -> anyhow::Result<&Rc<Supervisor>> {
         self.supervisor.get().context("the plugins have not been started")
+    }
+
+    /// Whether a plugin that has yet to start could add a provider.
+    pub fn may_bring_model(&self) -> bool {
+        self.supervisor.get().is_some_and(|supervisor| supervisor.awaits_source_plugin())
+    }
+
+    /// Waits until every plugin runs or has failed, and what they make of the config is in force.
+    pub async fn settle(&self, env: &Env) {
+        if let Some(supervisor) = self.supervisor.get() {
+            supervisor.settled().await;
+        }
+        self.tell_early_events();
+        models::adapt(env).await;
+    }
+
+    /// Makes a session that has been opened known to plugins.
+    pub fn adopt(&self, agent: Rc<Agent>) -> Rc<Agent> {
+        self.agents.borrow_mut().retain(|it| it.strong_count() > 0);
+        self.agents.borrow_mut().push(Rc::downgrade(&agent));
+        let resumed = !agent.session().info().title.is_empty();
+        self.tell(Some(&agent), || Event::SessionOpened { resumed });
+        agent
+    }
+
+    /// Tells the observers, and waits for none.
+    pub fn tell(&self, agent: Option<&Agent>, event: impl FnOnce() -> Event) {
+        let session = agent.map(Agent::id);
+        match self.supervisor.get() {
+            Some(supervisor) if self.are_up.get() => supervisor.tell_event(session, event),
+            _ if self.early.borrow().len() >= EARLY_EVENTS => {}
+            _ => self.early.borrow_mut().push((session, event())),
+        }
     }
 
     /// Holds a step back until no guard could be bypassed by a race, then fixes its tools.
@@ -97,13 +173,17 @@ impl Plugins {
             }
         }
         supervisor.check_required()?;
-        self.renew_tools(agent);
+        self.tell_early_events();
+        unless_stopped(cancel, models::adapt(&agent.env)).await?;
+        self.has_run.set(true);
+        self.steps.borrow_mut().insert(agent.id(), Rc::new(self.roster()));
         Ok(Step { plugins: self, session: agent.id() })
     }
 
     /// Gives the current step the tools as they are now, as after its own reload of a plugin.
     pub fn renew_tools(&self, agent: &Agent) {
-        self.steps.borrow_mut().insert(agent.id(), self.roster().tools);
+        let roster = Rc::new(self.roster());
+        self.steps.borrow_mut().entry(agent.id()).and_modify(|step| *step = roster);
     }
 
     /// Ends a wait for plugins. False if there is none.
@@ -117,12 +197,14 @@ impl Plugins {
     }
 
     pub fn tools(&self, agent: &Agent) -> Vec<ToolSpec> {
-        let spec = |PluginTool { name, description, schema, .. }| ToolSpec {
+        let roster = self.roster_of(agent);
+        let offered = roster.tools.iter().filter(|tool| self.offers(agent, &tool.about));
+        let spec = |Tool { name, description, schema, .. }| ToolSpec {
             name,
             description,
             parameters: schema,
         };
-        self.tools_of(agent).into_iter().map(spec).collect()
+        offered.map(|tool| spec(tool.about.clone())).collect()
     }
 
     pub fn action(
@@ -132,39 +214,29 @@ impl Plugins {
         arguments: Arguments,
     ) -> Option<Box<dyn Action>> {
         // A plugin that has crashed since the step began may be up again.
-        let offered = self.tools_of(agent).into_iter().filter(PluginTool::is_running);
-        let tool = offered.chain(self.roster().tools).find(|tool| tool.name == name)?;
-        Some(Box::new(ToolAction { tool, arguments }))
-    }
-
-    /// An error blocks the call, and is what the model reads.
-    pub async fn before_tool(&self, call: &mut Call) -> Result<(), String> {
-        let Some(supervisor) = self.supervisor.get() else { return Ok(()) };
-        let outcome = plugins::before_tool(supervisor, &call.tool, &mut call.arguments).await;
-        outcome.map_err(|blocked| blocked.to_string())
-    }
-
-    pub async fn after_tool(&self, call: &Call, output: &mut Output) {
-        if let Some(supervisor) = self.supervisor.get() {
-            let text = &mut output.content.text;
-            plugins::after_tool(supervisor, &call.tool, &call.arguments, text, output.failed).await;
-        }
+        let anew = || self.roster().tools.into_iter().find(|tool| tool.about.name == name);
+        let tool = self.offered(agent, name).filter(Offer::is_running).or_else(anew)?;
+        let tool = Some(tool).filter(|tool| self.offers(agent, &tool.about))?;
+        Some(Box::new(ToolAction { tool, session: agent.id(), arguments }))
     }
 
     pub fn commands(&self) -> Vec<CommandInfo> {
-        let commands = self.roster().commands.into_iter();
-        commands
-            .map(|it| CommandInfo {
-                name: it.name,
-                description: it.description,
-                plugin: Some(it.plugin),
-            })
-            .collect()
+        let info = |Offer { plugin, about, .. }: Offer<alta_plugin_api::Command>| CommandInfo {
+            name: about.name,
+            description: about.label.map(|it| it + " · ").unwrap_or_default() + &about.description,
+            plugin: Some(plugin),
+        };
+        self.roster().commands.into_iter().map(info).collect()
     }
 
     /// None if no plugin has this command. One that is still starting is waited for.
-    pub async fn run_command(&self, name: &str, args: &str) -> Option<anyhow::Result<()>> {
-        let find = || self.roster().commands.into_iter().find(|command| command.name == name);
+    pub async fn run_command(
+        &self,
+        session: String,
+        name: &str,
+        args: &str,
+    ) -> Option<anyhow::Result<()>> {
+        let find = || self.roster().commands.into_iter().find(|it| it.about.name == name);
         let command = match find() {
             Some(command) => command,
             None => {
@@ -172,13 +244,17 @@ impl Plugins {
                 find()?
             }
         };
-        let plugin = command.plugin.clone();
-        Some(
-            command
-                .run(args)
-                .await
-                .map_err(|error| anyhow!("/{name} of plugin {plugin} failed: {error}")),
-        )
+        let (plugin, outcome) = (command.plugin.clone(), command.run(session, args).await);
+        Some(outcome.map_err(|error| anyhow!("/{name} of plugin {plugin} failed: {error}")))
+    }
+
+    /// Waits for the tasks that have asked the engine to stay. False if there are none, or if
+    /// they outlast `limit`.
+    pub async fn lasting_tasks_end(&self, limit: Duration) -> bool {
+        let Some(supervisor) = self.supervisor.get().filter(|it| it.keeps_engine()) else {
+            return false;
+        };
+        timeout(limit, supervisor.engine_released()).await.is_ok()
     }
 
     pub fn resize(&self, size: Size) {
@@ -191,11 +267,37 @@ impl Plugins {
         }
     }
 
-    fn roster(&self) -> Roster {
+    /// What the running plugins offer now.
+    pub fn roster(&self) -> Roster {
         self.supervisor.get().map(|supervisor| supervisor.roster()).unwrap_or_default()
     }
 
-    fn tools_of(&self, agent: &Agent) -> Vec<PluginTool> {
-        self.steps.borrow().get(&agent.id()).cloned().unwrap_or_else(|| self.roster().tools)
+    /// What they offer this session: during a step, what they did when that began.
+    pub fn roster_of(&self, agent: &Agent) -> Rc<Roster> {
+        self.steps.borrow().get(&agent.id()).cloned().unwrap_or_else(|| Rc::new(self.roster()))
+    }
+
+    fn offered(&self, agent: &Agent, name: &str) -> Option<Offer<Tool>> {
+        self.roster_of(agent).tools.iter().find(|tool| tool.about.name == name).cloned()
+    }
+
+    fn offers(&self, agent: &Agent, tool: &Tool) -> bool {
+        let demanded = self.demanded.borrow();
+        !tool.on_demand || demanded.get(&agent.id()).is_some_and(|names| names.contains(&tool.name))
+    }
+
+    fn agents(&self) -> Vec<Rc<Agent>> {
+        self.agents.borrow().iter().filter_map(Weak::upgrade).collect()
+    }
+
+    fn agent(&self, session: &str) -> Option<Rc<Agent>> {
+        self.agents().into_iter().rfind(|agent| agent.id() == session)
+    }
+
+    fn tell_early_events(&self) {
+        self.are_up.set(true);
+        for (session, event) in self.early.take() {
+            self.supervisor.get().inspect(|supervisor| supervisor.tell_event(session, || event));
+        }
     }
 }

@@ -6,6 +6,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     agent::Agent,
+    plugins,
     turn::{Halt, unless_stopped},
 };
 use crate::{
@@ -58,6 +59,7 @@ async fn ask(
         };
         let result = cancel.run_until_cancelled(model.ask(body(), &mut on_delta)).await;
         writer.close();
+        result.iter().for_each(|result| plugins::observe_response(agent, model, result));
         let error = match result {
             Some(Ok(response)) => {
                 agent.session_mut().state.usage += response.usage;
@@ -138,6 +140,7 @@ impl Writer<'_> {
             }
         };
         self.agent.session_mut().note(&entry);
+        plugins::observe_entry(self.agent, &entry);
         self.agent.emit(Event::StreamEnded);
     }
 }

@@ -7,6 +7,7 @@ use std::{
 };
 
 use anyhow::Context;
+use tokio::sync::watch;
 use toml_edit::{Array, DocumentMut, value};
 
 use super::{Options, ProjectFiles};
@@ -19,9 +20,15 @@ use crate::{
     protocol::PermissionMode,
 };
 
+type Adjustment = Rc<dyn Fn(&mut Config)>;
+
 pub(super) struct Settings {
     paths: Paths,
     project_files: ProjectFiles,
+    /// As the files have it. Each reading of them replaces this.
+    unadjusted: watch::Sender<Rc<Config>>,
+    /// What plugins change in that.
+    adjustment: RefCell<Option<Adjustment>>,
     config: RefCell<Rc<Config>>,
     policy: RefCell<Rc<Policy>>,
     /// Whether the project's files are in use.
@@ -33,12 +40,14 @@ pub(super) struct Settings {
 impl Settings {
     pub fn load(paths: &Paths, options: &Options) -> anyhow::Result<Self> {
         let trusted = options.project_files.are_used(paths)?;
-        let config = Config::load(paths, trusted)?;
+        let config = Rc::new(Config::load(paths, trusted)?);
         Ok(Self {
             paths: paths.clone(),
             project_files: options.project_files,
             policy: RefCell::new(Rc::new(Policy::new(paths, &config, &options.allow))),
-            config: RefCell::new(Rc::new(config)),
+            unadjusted: watch::Sender::new(config.clone()),
+            adjustment: RefCell::default(),
+            config: RefCell::new(config),
             trusted: Cell::new(trusted),
             launch_mode: options.mode,
             launch_rules: options.allow.clone(),
@@ -106,9 +115,30 @@ impl Settings {
                 self.paths.display(&file)
             );
         }
-        self.config.replace(Rc::new(Config::load(&self.paths, self.trusted.get())?));
+        self.unadjusted.send_replace(Rc::new(Config::load(&self.paths, self.trusted.get())?));
+        self.apply_adjustment();
         self.policy.replace(Rc::new(self.policy_allowing(&[])));
         Ok(())
+    }
+
+    pub fn unadjusted(&self) -> Rc<Config> {
+        self.unadjusted.borrow().clone()
+    }
+
+    pub fn readings(&self) -> watch::Receiver<Rc<Config>> {
+        self.unadjusted.subscribe()
+    }
+
+    /// Lays this over the files from now on. It must leave alone what the policy is made from.
+    pub fn adjust(&self, adjustment: Adjustment) {
+        self.adjustment.replace(Some(adjustment));
+        self.apply_adjustment();
+    }
+
+    fn apply_adjustment(&self) {
+        let mut config = self.unadjusted();
+        self.adjustment.borrow().iter().for_each(|adjust| adjust(Rc::make_mut(&mut config)));
+        self.config.replace(config);
     }
 
     /// Changes the user's `config.toml`, and puts it in force.

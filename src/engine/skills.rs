@@ -19,16 +19,16 @@ pub(super) struct Document {
     pub file: Option<PathBuf>,
 }
 
-/// By name. A project's shadows the user's, which shadows a built-in one.
+/// By name. A project's shadows the user's, then a plugin's, then a built-in one.
 pub(super) fn skills(env: &Env) -> BTreeMap<String, Document> {
     let agents =
         env.paths.home.iter().chain([&env.paths.project]).map(|folder| folder.join(".agents"));
     let mut roots: Vec<_> = agents.collect();
     roots.insert(roots.len() - 1, env.paths.alta_home.clone());
     roots.extend(env.paths.project_alta());
-    let found = roots
-        .iter()
-        .flat_map(|root| entries(&root.join("skills")))
+    let shipped = env.plugins.roster().skill_folders.into_iter();
+    let found = (shipped.chain(roots.iter().map(|root| root.join("skills"))))
+        .flat_map(|folder| entries(&folder))
         .filter_map(|folder| load(env, &folder.join("SKILL.md"), &folder));
     BUILT_IN
         .iter()

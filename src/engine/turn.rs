@@ -10,13 +10,14 @@ use super::{
     calls::Calls,
     compaction::{self, Cause, CutDetector},
     inbox::{Author, Prompt},
-    instructions, mentions, request,
+    instructions, mentions,
+    plugins::{ModelRequest, Run},
+    request,
     session::Mark,
-    toolbox,
 };
 use crate::{
     protocol::{Entry, Event, RunOutcome, Tone},
-    providers::{Content, Fault, Finish, Message, Model, ProviderError, Query, Response},
+    providers::{Content, Fault, Finish, Message, ProviderError, Response},
 };
 
 /// Why a run ends before its answer.
@@ -67,6 +68,7 @@ pub(super) struct Turn<'a> {
     cancel: CancellationToken,
     calls: Rc<Calls>,
     cuts: CutDetector,
+    hooks: Run<'a>,
     /// The context without the prompt, until the model has answered it.
     unanswered: Option<Mark>,
     answered: bool,
@@ -84,6 +86,7 @@ impl<'a> Turn<'a> {
             cancel,
             calls,
             cuts: CutDetector::default(),
+            hooks: Run::new(agent),
             unanswered: None,
             answered: false,
         };
@@ -103,14 +106,22 @@ impl<'a> Turn<'a> {
         let (agent, env) = (self.agent, &self.agent.env);
         unless_stopped(&self.cancel, env.ready.cancelled()).await?;
         agent.model().ok_or(Halt::NoProvider)?;
-        let mut first = Some(prompt);
+        let (mut next, mut has_results) = (Some(prompt), false);
         loop {
             let _step = env.plugins.begin_step(agent, &self.cancel).await?;
             agent.set_activity("Thinking");
-            self.take_in(first.take().map_or_else(|| agent.take_steering(), |it| vec![it])).await;
+            let prompts = next.take().map_or_else(|| agent.take_steering(), |it| vec![it]);
+            let prompts = unless_stopped(&self.cancel, self.hooks.admit(prompts)).await??;
+            if prompts.is_empty() && !has_results {
+                // A plugin has answered, so the model has nothing to.
+                self.answered = true;
+                if self.more_is_coming().await? { continue } else { return Ok(()) }
+            }
+            self.take_in(prompts).await;
             let Response { reply, finish, .. } = self.ask().await?;
             let calls: Vec<_> = reply.calls().cloned().collect();
-            let said_nothing = calls.is_empty() && reply.text().trim().is_empty();
+            let answer = reply.text();
+            has_results = !calls.is_empty();
             agent.session_mut().push(Message::Assistant(reply));
             agent.save();
             match finish {
@@ -125,13 +136,16 @@ impl<'a> Turn<'a> {
                 }
                 Finish::Complete if self.more_is_coming().await? => {}
                 Finish::Complete => {
-                    if said_nothing {
+                    if answer.trim().is_empty() {
                         agent.record_notice(
                             Tone::Warning,
                             "The model ended its turn without a word.",
                         );
                     }
-                    return Ok(());
+                    next = unless_stopped(&self.cancel, self.hooks.continuation(answer)).await?;
+                    if next.is_none() {
+                        return Ok(());
+                    }
                 }
             }
         }
@@ -153,17 +167,23 @@ impl<'a> Turn<'a> {
         let (agent, mut message) = (self.agent, Content::default());
         let mut texts = Vec::new();
         for Prompt { text, author, .. } in prompts {
+            if let Author::Plugin(plugin) = &author {
+                agent.record_notice(Tone::Info, format!("Plugin {plugin} sends this prompt."));
+            }
             if !matches!(author, Author::Engine) {
                 agent.record(Entry::User { text: text.clone() });
             }
-            let (sent, typed) = match author {
-                Author::User => (text, true),
-                Author::Template(expanded) => (expanded, true),
-                Author::Parent(briefed) => (briefed, false),
-                Author::Engine => (instructions::aside(&text), false),
+            let mentioning = |text: String| (Some(mentions::find(&text, &agent.env.paths)), text);
+            let (attachments, sent) = match author {
+                Author::User => mentioning(text),
+                Author::Template(expanded) => mentioning(expanded),
+                Author::Screened { sent, attachments } => (Some(attachments), sent),
+                Author::Plugin(_) => (None, text),
+                Author::Parent(briefed) => (None, briefed),
+                Author::Engine => (None, instructions::aside(&text)),
             };
-            let attached =
-                if typed { mentions::attach(&self.calls, &sent).await } else { Content::default() };
+            let typed = attachments.is_some();
+            let attached = mentions::attach(&self.calls, attachments.unwrap_or_default()).await;
             if typed || agent.session().state.request.is_empty() {
                 agent.session_mut().state.request.clone_from(&sent);
             }
@@ -196,7 +216,11 @@ impl<'a> Turn<'a> {
                 self.cuts = CutDetector::default();
                 agent.set_activity("Thinking");
             }
-            match request::stream(agent, &model, || encode(agent, &model), &self.cancel).await {
+            let preparing = ModelRequest::prepare(agent, &model, &self.hooks);
+            let request = unless_stopped(&self.cancel, preparing).await?;
+            match request::stream(agent, &request.model, || request.encode(agent), &self.cancel)
+                .await
+            {
                 Err(Halt::Failed(error))
                     if is_overflow(&error) && cause != Some(Cause::Overflow) =>
                 {
@@ -205,6 +229,7 @@ impl<'a> Turn<'a> {
                 Err(halt) => return Err(halt),
                 Ok(response)
                     if cause != Some(Cause::Overflow)
+                        && request.has_all_messages()
                         && self.cuts.was_cut(agent, &model, &response) =>
                 {
                     cause = Some(Cause::Overflow)
@@ -224,17 +249,6 @@ impl<'a> Turn<'a> {
             }
         }
     }
-}
-
-fn encode(agent: &Agent, model: &Model) -> Vec<u8> {
-    let (tools, session) = (toolbox::specs(agent, model), agent.session());
-    let instructions = session.instructions().unwrap_or_default();
-    model.encode(Query {
-        conversation: &session.info().id,
-        instructions,
-        tools: &tools,
-        messages: session.messages(),
-    })
 }
 
 pub(super) fn is_overflow(error: &anyhow::Error) -> bool {

@@ -25,13 +25,15 @@ pub fn api_docs(name: Option<&str>) -> anyhow::Result<String> {
     let Some(name) = name else {
         let summary =
             |item: &Item| item.text.lines().next().unwrap_or_default().replace("/// ", "");
-        let lines = declared().map(|item| format!("{:<13} {}", item.name, summary(item)));
+        let lines = declared().map(|item| format!("{:<17} {}", item.name, summary(item)));
         return Ok(lines.collect::<Vec<_>>().join("\n"));
     };
     let (owner, name) = name.rsplit_once("::").unwrap_or(("", name));
     let public = |item: &&Item| declared().any(|it| it.name == item.name);
     let mut found: Vec<String> = (items.iter().filter(public))
-        .filter(|item| item.name.eq_ignore_ascii_case(name))
+        .filter(|item| {
+            item.name.eq_ignore_ascii_case(name) && !owner.starts_with(char::is_uppercase)
+        })
         .map(|item| item.text.clone())
         .collect();
     if found.is_empty() {
@@ -96,7 +98,7 @@ fn item(block: &[&str]) -> Option<Item> {
         let signatures: Vec<_> =
             public.map(|member| signature(&member)).filter(|it| it.contains("    pub ")).collect();
         return Some(Item {
-            name: word(declaration.rsplit(' ').next()?)?,
+            name: word(declaration.rsplit(' ').next()?).filter(|_| !signatures.is_empty())?,
             is_impl: true,
             text: with_members(signatures),
         });

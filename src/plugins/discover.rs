@@ -6,9 +6,11 @@ use std::{
 };
 
 use anyhow::ensure;
+use serde_json::{Map, Value, json};
 
 use super::{PluginConfigs, build::ENTRY};
 use crate::{
+    builtin::{self, BuiltIn},
     config::{Paths, PluginConfig},
     protocol::{PluginScope, PluginState},
 };
@@ -19,7 +21,9 @@ pub(super) struct Found {
     /// Where two folders have one id, the one that does not run is `id@user` or `id@project`.
     pub id: String,
     pub scope: PluginScope,
+    /// Empty for a built-in plugin.
     pub folder: PathBuf,
+    pub built_in: Option<&'static BuiltIn>,
     pub config: PluginConfig,
     /// The tables of the several plugins in its file, by their full ids.
     pub members: PluginConfigs,
@@ -29,13 +33,25 @@ pub(super) struct Found {
 }
 
 impl Found {
-    /// Whether a running process would have been started differently.
-    pub fn same_options(&self, other: &Self) -> bool {
+    /// Whether a running process would have been started the same, but for the keys `live`.
+    pub fn same_options(&self, other: &Self, live: &[String]) -> bool {
         let tables = |found: &Self| {
-            let members = found.members.iter();
-            members.map(|(id, it)| (id.clone(), it.enabled, it.options.clone())).collect::<Vec<_>>()
+            let members = found.members.iter().filter(|(_, it)| it.enabled == Some(false));
+            let all = found.members.iter().chain([(&found.id, &found.config)]);
+            let keys = all
+                .flat_map(|(id, it)| it.options.iter().map(move |(key, value)| (id, key, value)));
+            json!([
+                members.map(|(id, _)| id).collect::<Vec<_>>(),
+                keys.filter(|it| !live.contains(it.1)).collect::<Vec<_>>()
+            ])
         };
-        self.config.options == other.config.options && tables(self) == tables(other)
+        tables(self) == tables(other)
+    }
+
+    /// The keys of one of its plugins, over those of the folder.
+    pub fn options_of(&self, member: &str) -> Map<String, Value> {
+        let own = self.members.get(member).into_iter().flat_map(|it| it.options.clone());
+        self.config.options.clone().into_iter().chain(own).collect()
     }
 
     fn new(id: String, scope: PluginScope, folder: PathBuf, configs: &PluginConfigs) -> Self {
@@ -43,15 +59,32 @@ impl Found {
         let prefix = format!("{id}.");
         let mut members = configs.clone();
         members.retain(|key, _| key.starts_with(&prefix));
-        let mut found = Self { id, scope, folder, config, members, held: None, remarks: vec![] };
+        let mut found = Self {
+            id,
+            scope,
+            folder,
+            built_in: None,
+            config,
+            members,
+            held: None,
+            remarks: vec![],
+        };
         if let Err(error) = check_id(&found.id) {
             found.hold(PluginState::Unsupported, format!("{error}; rename its folder."));
-        } else if !found.folder.join(ENTRY).exists() && found.folder.join("plugin.cs").exists() {
+        } else if scope != PluginScope::BuiltIn
+            && !found.folder.join(ENTRY).exists()
+            && found.folder.join("plugin.cs").exists()
+        {
             found.hold(PluginState::Unsupported, "It is a C# plugin, for CodeAlta.".into());
         } else if found.config.enabled == Some(false) {
             found.held = Some(PluginState::Disabled);
         }
         found
+    }
+
+    /// Whether it has a source that may be built and run.
+    pub fn has_live_source(&self) -> bool {
+        self.held.is_none() && self.built_in.is_none()
     }
 
     pub fn hold(&mut self, state: PluginState, remark: String) {
@@ -64,12 +97,15 @@ impl Found {
     }
 }
 
-pub(super) fn check_id(id: &str) -> anyhow::Result<()> {
-    let valid = id.starts_with(|c: char| c.is_ascii_alphanumeric())
+pub(super) fn is_id(id: &str) -> bool {
+    id.starts_with(|c: char| c.is_ascii_alphanumeric())
         && id.len() <= 64
-        && id.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
+        && id.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+}
+
+pub(super) fn check_id(id: &str) -> anyhow::Result<()> {
     ensure!(
-        valid,
+        is_id(id),
         "`{id}` is not a plugin id, which starts with a letter or digit and has up to 64 letters, \
          digits, `.`, `_` or `-`"
     );
@@ -87,7 +123,11 @@ pub(super) fn root(paths: &Paths, scope: PluginScope) -> Option<PathBuf> {
 
 /// Every plugin, in the order of their ids.
 pub(super) fn discover(paths: &Paths, configs: &PluginConfigs, trusted: bool) -> Vec<Found> {
-    let mut all = Vec::new();
+    let built_in = |it: &'static BuiltIn| Found {
+        built_in: Some(it),
+        ..Found::new(it.id.into(), PluginScope::BuiltIn, PathBuf::new(), configs)
+    };
+    let mut all: Vec<_> = builtin::ALL.iter().map(built_in).collect();
     for scope in [PluginScope::User, PluginScope::Project] {
         let mut places = root(paths, scope).map(|root| subfolders(&root)).unwrap_or_default();
         for (id, config) in configs {
@@ -111,14 +151,20 @@ pub(super) fn discover(paths: &Paths, configs: &PluginConfigs, trusted: bool) ->
     all
 }
 
-fn settle_id(earlier: &mut [Found], project: &mut Found) {
-    let Some(user) = earlier.iter_mut().find(|other| other.id == project.id) else { return };
-    if project.can_shadow() {
-        project.remarks.push("It shadows your own plugin of the same id.".into());
-        user.hold(PluginState::Shadowed, "The project's plugin of this id runs instead.".into());
-        user.id.push_str("@user");
+fn settle_id(earlier: &mut [Found], later: &mut Found) {
+    let Some(first) = earlier.iter_mut().find(|other| other.id == later.id) else { return };
+    let names = |scope| match scope {
+        PluginScope::BuiltIn => ("@built-in", "the built-in"),
+        PluginScope::User => ("@user", "your own"),
+        PluginScope::Project => ("@project", "the project's"),
+    };
+    let ((first_suffix, firsts), (later_suffix, laters)) = (names(first.scope), names(later.scope));
+    if later.can_shadow() {
+        later.remarks.push(format!("It shadows {firsts} plugin of the same id."));
+        first.hold(PluginState::Shadowed, format!("It gives way to {laters} plugin of this id."));
+        first.id.push_str(first_suffix);
     } else {
-        project.id.push_str("@project");
+        later.id.push_str(later_suffix);
     }
 }
 

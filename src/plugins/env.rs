@@ -20,6 +20,10 @@ pub(super) struct Env {
     pub closing: CancellationToken,
     /// Each live plugin process holds a receiver.
     pub processes: watch::Sender<()>,
+    /// Each task that wants the engine to stay holds a receiver.
+    pub holds: watch::Sender<()>,
+    /// How many instances have been started.
+    pub starts: Cell<u64>,
     changes: watch::Sender<()>,
 }
 
@@ -34,6 +38,8 @@ impl Env {
             columns: Cell::new(None),
             closing: CancellationToken::new(),
             processes: watch::Sender::new(()),
+            holds: watch::Sender::new(()),
+            starts: Cell::new(0),
             changes: watch::Sender::new(()),
         }
     }

@@ -1,8 +1,15 @@
 //! What the supervisor needs from whoever runs it.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+};
 
+use alta_plugin_api::wire::SessionAction;
+use anyhow::Context;
 use futures_util::future::LocalBoxFuture;
+use serde_json::Value;
 
 use crate::{
     config::{Paths, PluginConfig},
@@ -37,6 +44,36 @@ pub trait Host {
         false
     }
 
+    /// Whether `alta` has a command of this name.
+    fn has_alta_command(&self, _name: &str) -> bool {
+        false
+    }
+
+    /// The plugins that add providers or adjust the config are no longer what they were.
+    fn model_shapers_changed(&self) {}
+
+    /// Does what a plugin asks in a session.
+    fn in_session(&self, _request: SessionRequest) -> LocalBoxFuture<'_, anyhow::Result<Value>> {
+        Box::pin(async { anyhow::bail!("there is no session on the command line") })
+    }
+
+    /// The root of the repository's main worktree.
+    fn repository(&self) -> PathBuf;
+
+    /// Whether this file of the project is in use as it is now.
+    fn is_trusted(&self, file: &Path) -> bool;
+
+    /// The text of a file of the project, if it is there and trusted.
+    fn trusted_file(&self, file: &Path) -> anyhow::Result<Option<String>> {
+        let read =
+            || fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()));
+        if !file.is_file() || !self.is_trusted(file) {
+            return Ok(None);
+        }
+        // Only what was read before a check can be taken for checked.
+        Ok(Some(read()?).filter(|_| self.is_trusted(file)))
+    }
+
     /// What the config files say now. Nothing in it may come from a file that is not trusted.
     fn configs(&self) -> anyhow::Result<PluginConfigs>;
 
@@ -48,6 +85,15 @@ pub trait Host {
 
     /// Records that they have.
     fn approve(&self, folder: &Path);
+}
+
+/// What a plugin wants done in a session.
+pub struct SessionRequest {
+    pub plugin: String,
+    /// None is the one in front.
+    pub session: Option<String>,
+    pub as_user: bool,
+    pub action: SessionAction,
 }
 
 /// What holds for a whole launch.

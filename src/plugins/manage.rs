@@ -122,6 +122,7 @@ fn install(
 /// Moves a plugin's folder to the trash, and returns where it is now.
 pub(super) fn remove(paths: &Paths, found: &Found) -> anyhow::Result<PathBuf> {
     let Found { id, folder, .. } = found;
+    ensure!(found.built_in.is_none(), "plugin {id} is built in; switch it off instead");
     ensure!(
         folder.parent() == discover::root(paths, found.scope).as_deref(),
         "plugin {id} is at {} by a `path` in config.toml; take that line out, or disable the plugin",
@@ -138,17 +139,22 @@ pub(super) fn remove(paths: &Paths, found: &Found) -> anyhow::Result<PathBuf> {
     moved.with_context(|| format!("cannot move {}", paths.display(folder)))
 }
 
-/// Switches a plugin on or off in the user's own config.
-pub(super) fn set_enabled(paths: &Paths, id: &str, enabled: bool) -> anyhow::Result<()> {
-    edit_toml(&paths.user_config(), |document| {
+/// Sets a key under `[plugins.ID]` and keeps the comments around it, or removes the key.
+pub(super) fn set_key(
+    file: &Path,
+    id: &str,
+    key: &str,
+    new: Option<toml_edit::Value>,
+) -> anyhow::Result<()> {
+    edit_toml(file, |document| {
         let table = table_at(document, &["plugins", id])?;
-        match table.get_mut("enabled").and_then(|item| item.as_value_mut()) {
-            Some(old) => {
-                let comments = old.decor().clone();
-                *old = enabled.into();
-                *old.decor_mut() = comments;
+        match (new, table.get_mut(key).and_then(|item| item.as_value_mut())) {
+            (Some(mut new), Some(old)) => {
+                *new.decor_mut() = old.decor().clone();
+                *old = new;
             }
-            None => drop(table.insert("enabled", value(enabled))),
+            (Some(new), None) => drop(table.insert(key, value(new))),
+            (None, _) => drop(table.remove(key)),
         }
         Ok(())
     })

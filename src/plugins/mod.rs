@@ -2,7 +2,7 @@
 //!
 //! [`Supervisor`] holds a `Slot` for each plugin folder. A slot has `build` turn its source into a
 //! binary, and `runtime` start that and talk to it. [`Roster`] is what the running plugins add up
-//! to. All calls upward go through [`Host`].
+//! to, and [`Hooks`] consults them. All calls upward go through [`Host`].
 
 mod api_docs;
 mod build;
@@ -13,11 +13,13 @@ mod group;
 mod hooks;
 mod host;
 mod manage;
+mod names;
 mod owner;
 mod publish;
 mod roster;
 mod runtime;
 mod samples;
+mod settings;
 mod slot;
 mod standing;
 mod supervisor;
@@ -25,9 +27,10 @@ mod verbs;
 mod watch;
 
 pub use build::{TestRun, toolchain_version};
-pub use hooks::{Blocked, after_tool, before_tool};
-pub use host::{Host, Launch, PluginConfigs, Secrets};
-pub use roster::{PluginCommand, PluginTool, Roster};
+pub use hooks::{Blocked, Edited, Hooks};
+pub use host::{Host, Launch, PluginConfigs, Secrets, SessionRequest};
+pub use roster::{AltaCommand, Offer, Roster};
 pub use samples::SKILL;
+pub use settings::{change_setting, find_setting};
 pub use supervisor::Supervisor;
 pub use verbs::{Effect, Output, Verb};

@@ -2,31 +2,70 @@
 
 use std::rc::{Rc, Weak};
 
-use alta_plugin_api::wire::{About, Setup};
+use alta_plugin_api::{
+    FrontEnd,
+    wire::{About, Setup},
+};
 
 use super::{
     consent::Cause,
     discover::{Found, check_id},
+    env::Env,
     runtime::Owner,
     slot::Slot,
 };
 
 pub(super) struct SlotOwner {
-    pub slot: Weak<Slot>,
-    pub found: Found,
-    /// The setup of a file's only plugin.
-    pub setup: Setup,
+    slot: Weak<Slot>,
+    found: Found,
+    /// What all the plugins of its file are told.
+    setup: Setup,
+}
+
+impl SlotOwner {
+    pub fn new(env: &Env, slot: &Rc<Slot>, found: Found) -> Self {
+        let setup = Setup {
+            id: found.id.clone(),
+            folder: found.folder.clone(),
+            project: env.paths.project.clone(),
+            repository: env.host.repository(),
+            working_folder: env.paths.cwd.clone(),
+            alta_home: env.paths.alta_home.clone(),
+            front_end: if env.headless { FrontEnd::Headless } else { FrontEnd::Tui },
+            hidden_variables: env.host.secrets().variables,
+            options: Default::default(),
+        };
+        Self { slot: Rc::downgrade(slot), found, setup }
+    }
 }
 
 impl Owner for SlotOwner {
     fn admit(&self, about: &About) -> Result<(String, Option<Setup>), String> {
         let mut setup = self.setup.clone();
-        let Some(name) = &about.name else { return Ok((setup.id.clone(), Some(setup))) };
-        check_id(name).map_err(|error| format!("has a bad name: {error}"))?;
-        setup.id = format!("{}.{name}", setup.id);
-        let own = self.found.members.get(&setup.id).cloned().unwrap_or_default();
-        setup.options.extend(own.options);
-        Ok((setup.id.clone(), Some(setup).filter(|_| own.enabled != Some(false))))
+        if let Some(name) = &about.name {
+            check_id(name).map_err(|error| format!("has a bad name: {error}"))?;
+            setup.id = format!("{}.{name}", setup.id);
+        }
+        let id = setup.id.clone();
+        setup.options = self.found.options_of(&id);
+        let is_off = self.found.members.get(&id).is_some_and(|own| own.enabled == Some(false));
+        let elsewhere = about.only_in.filter(|only| *only != setup.front_end);
+        match elsewhere {
+            Some(FrontEnd::Tui) => self.note(&format!("Plugin {id} runs only in the terminal UI.")),
+            Some(FrontEnd::Headless) => {
+                self.note(&format!("Plugin {id} runs only in `altatui run`."))
+            }
+            None => {}
+        }
+        Ok((id, Some(setup).filter(|_| !is_off && elsewhere.is_none())))
+    }
+
+    fn note(&self, problem: &str) {
+        self.slot.upgrade().map(|slot| slot.note(problem));
+    }
+
+    fn log(&self, line: &str) {
+        self.slot.upgrade().inspect(|slot| slot.log().stamp(line));
     }
 
     fn report(&self, problem: &str) {

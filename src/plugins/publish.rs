@@ -2,8 +2,12 @@
 
 use std::mem::replace;
 
+use alta_plugin_api::{Command, wire::Key};
+
 use super::{Host, Roster};
-use crate::protocol::{BuildProgress, PlacedFrame, PluginEvent, PluginOverview, StatusItem, Tone};
+use crate::protocol::{
+    BuildProgress, PlacedFrame, PluginEvent, PluginOverview, SettingReport, StatusItem, Tone,
+};
 
 /// What the front end was last told.
 #[derive(Default)]
@@ -12,14 +16,22 @@ pub(super) struct Published {
     widgets: Vec<PlacedFrame>,
     progress: Option<BuildProgress>,
     overview: Option<PluginOverview>,
-    commands: Vec<[String; 3]>,
+    commands: Vec<(String, Command)>,
+    settings: Option<Vec<SettingReport>>,
     clashes: Vec<(String, String)>,
+    shapers: Vec<(u64, Key)>,
 }
 
 impl Published {
     /// A view that has just opened has none.
     pub fn forget_overview(&mut self) {
-        self.overview = None;
+        (self.overview, self.settings) = (None, None);
+    }
+
+    pub fn update_shapers(&mut self, host: &dyn Host, shapers: Vec<(u64, Key)>) {
+        if replace(&mut self.shapers, shapers) != self.shapers {
+            host.model_shapers_changed();
+        }
     }
 
     pub fn update(
@@ -38,12 +50,18 @@ impl Published {
         if replace(&mut self.progress, progress) != self.progress {
             host.emit(PluginEvent::Building(self.progress.clone()));
         }
+        let settings = overview.is_some().then_some(roster.settings);
+        if replace(&mut self.settings, settings) != self.settings
+            && let Some(settings) = &self.settings
+        {
+            host.emit(PluginEvent::Settings(settings.clone()));
+        }
         if replace(&mut self.overview, overview) != self.overview
             && let Some(overview) = &self.overview
         {
             host.emit(PluginEvent::Overview(overview.clone()));
         }
-        let commands = roster.commands.into_iter().map(|it| [it.name, it.description, it.plugin]);
+        let commands = roster.commands.into_iter().map(|it| (it.plugin, it.about));
         if replace(&mut self.commands, commands.collect()) != self.commands {
             host.commands_changed();
         }

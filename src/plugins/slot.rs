@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use alta_plugin_api::wire::Setup;
+use alta_plugin_api::wire::Activated;
 use anyhow::{Context, anyhow, bail, ensure};
 use tokio::{sync::Mutex, task::JoinHandle};
 
@@ -80,6 +80,20 @@ impl Slot {
             }
             it.found = found;
         });
+        self.pass_on_options();
+    }
+
+    pub fn log(&self) -> &Log {
+        &self.log
+    }
+
+    fn pass_on_options(&self) {
+        let standing = self.standing();
+        if let Some(instance) = standing.running.as_ref().map(|running| running.lease.share()) {
+            for (index, (id, _)) in instance.members().iter().enumerate() {
+                instance.configure(index, standing.found.options_of(id));
+            }
+        }
     }
 
     /// Stops it for good: its folder is gone.
@@ -94,7 +108,7 @@ impl Slot {
     /// Reads the source again. Returns whether it changed.
     pub async fn look(&self) -> bool {
         let found = self.found();
-        if found.held.is_some() {
+        if !found.has_live_source() {
             return false;
         }
         let sources = Sources::read(&found.folder).await;
@@ -189,7 +203,9 @@ impl Slot {
         let found = self.found();
         let id = &found.id;
         match found.held {
-            None => {}
+            None => {
+                ensure!(found.built_in.is_none(), "Plugin {id} is built in, and has no source.")
+            }
             Some(PluginState::Disabled) if found.remarks.is_empty() => {
                 bail!("Plugin {id} is switched off; `altatui plugin enable {id}` switches it on.")
             }
@@ -204,6 +220,10 @@ impl Slot {
     }
 
     async fn swap(self: &Rc<Self>, cause: Cause) -> anyhow::Result<()> {
+        let failed = |error: StartError| anyhow!("Plugin {} {}.", self.id(), error.reason);
+        if self.standing().found.built_in.is_some() {
+            return self.start("", 0).await.map_err(failed);
+        }
         let sources = self.approved_sources(cause).await?;
         self.change(|it| it.problems.clear());
         let cached = self.cache.binary(sources.hash());
@@ -214,7 +234,7 @@ impl Slot {
             fs::remove_file(cached).context("cannot remove a damaged binary from the cache")?;
             started = self.start(&self.binary_for(&sources, cause).await?, 0).await;
         }
-        started.map_err(|error| anyhow!("Plugin {} {}.", self.id(), error.reason))
+        started.map_err(failed)
     }
 
     /// Starts the last good version if none runs. Returns what to tell the user.
@@ -293,28 +313,25 @@ impl Slot {
             return Err(switched_off());
         }
         self.change(|it| it.phase = Phase::Starting);
-        let link = runtime::spawn(&self.env, &self.cache.binary(hash), self.log.clone());
-        let link =
-            link.map_err(|e| StartError { reason: format!("cannot be run: {e}"), mute: true })?;
-        let setup = Setup {
-            id: found.id.clone(),
-            folder: found.folder.clone(),
-            project: self.env.paths.project.clone(),
-            headless: self.env.headless,
-            options: found.config.options.clone(),
+        let link = match found.built_in {
+            Some(built_in) => runtime::host((built_in.make)(built_in.description)),
+            None => runtime::spawn(&self.env, &self.cache.binary(hash), self.log.clone())
+                .map_err(|e| StartError { reason: format!("cannot be run: {e}"), mute: true })?,
         };
-        let owner = SlotOwner { slot: Rc::downgrade(self), found: found.clone(), setup };
+        let owner = SlotOwner::new(&self.env, self, found.clone());
         let lease = Rc::new(Instance::start(self.env.clone(), link, Rc::new(owner)).await?);
         if self.standing().found.held.is_some() {
             return Err(switched_off());
         }
         self.keep_up(lease.share(), restarts);
-        let running = Running { lease, hash: hash.into(), found };
-        let record = self.cache.update(|record| remember(record, &running));
-        self.change(|it| {
-            it.record = record;
-            retire(it.running.replace(running));
-        });
+        let (instance, running) = (lease.share(), Running { lease, hash: hash.into(), found });
+        if running.found.built_in.is_none() {
+            let record = self.cache.update(|record| remember(record, &running));
+            self.change(|it| it.record = record);
+        }
+        self.change(|it| retire(it.running.replace(running)));
+        instance.tell_own(None, &Activated);
+        self.pass_on_options();
         Ok(())
     }
 

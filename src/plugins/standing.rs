@@ -3,13 +3,14 @@
 use std::{fs::File, io::Read, path::PathBuf, rc::Rc, time::Duration};
 
 use alta_plugin_api::{
-    OnFailure, Region, ToolCall,
-    wire::{Contribution, Hook},
+    OnFailure, ToolCall,
+    wire::{About, Contribution, Hook},
 };
 
 use super::{
     build::{ENTRY, Record, Sources},
     discover::Found,
+    names::describe,
     runtime::Lease,
 };
 use crate::protocol::{PluginReport, PluginState};
@@ -50,14 +51,17 @@ pub(super) struct Standing {
 }
 
 impl Standing {
-    pub fn new(found: Found, record: Record) -> Self {
+    pub fn new(found: Found, mut record: Record) -> Self {
+        if let Some(built_in) = found.built_in {
+            record.description = built_in.description.into();
+        }
         Self {
             folders: vec![found.folder.clone()],
+            on_disk: found.built_in.map(|_| String::new()),
             found,
             record,
             phase: Phase::Quiet,
             running: None,
-            on_disk: None,
             problems: Vec::new(),
             hook_calls: 0,
             hook_time: Duration::ZERO,
@@ -93,7 +97,8 @@ impl Standing {
     /// Whether a reload would change anything.
     pub fn is_outdated(&self) -> bool {
         let current = |it: &Running| {
-            Some(&it.hash) == self.on_disk.as_ref() && it.found.same_options(&self.found)
+            Some(&it.hash) == self.on_disk.as_ref()
+                && it.found.same_options(&self.found, &it.lease.setting_keys())
         };
         self.found.held.is_none()
             && !self.is_pending()
@@ -123,7 +128,7 @@ impl Standing {
             description: record.description.clone(),
             scope: found.scope,
             state: self.state(),
-            source: Some(found.folder.join(ENTRY)),
+            source: found.built_in.is_none().then(|| found.folder.join(ENTRY)),
             source_changed,
             last_build: record.build.clone(),
             contributions: match &self.running {
@@ -141,8 +146,9 @@ impl Standing {
 
     fn readme(&self) -> Option<String> {
         // In an untrusted project it could be a link to anything.
-        let path = Some(self.found.folder.join("README.md"))
-            .filter(|path| self.found.held != Some(PluginState::Untrusted) && path.is_file())?;
+        let path = Some(self.found.folder.join("README.md")).filter(|path| {
+            self.found.held != Some(PluginState::Untrusted) && path.is_absolute() && path.is_file()
+        })?;
         let mut bytes = Vec::new();
         File::open(path).ok()?.take(MAX_README).read_to_end(&mut bytes).ok()?;
         Some(String::from_utf8_lossy(&bytes).into())
@@ -152,8 +158,11 @@ impl Standing {
 /// Notes in the record what a version that has started is like.
 pub(super) fn remember(record: &mut Record, running: &Running) {
     let members = running.lease.members();
-    let descriptions: Vec<_> =
-        members.iter().map(|(_, about)| about.description.as_str()).collect();
+    let introduce = |(_, about): &(String, About)| match &about.display_name {
+        Some(name) => format!("{name}: {}", about.description),
+        None => about.description.clone(),
+    };
+    let descriptions: Vec<_> = members.iter().map(introduce).collect();
     record.good = Some(running.hash.clone());
     record.description = descriptions.join(" ");
     record.contributions = contributions(&running.lease);
@@ -173,14 +182,7 @@ fn guards(lease: &Lease) -> Vec<(String, OnFailure)> {
 fn contributions(lease: &Lease) -> Vec<String> {
     let all = lease.contributions();
     let described = all.iter().map(|(key, (contribution, _))| {
-        let what = match contribution {
-            Contribution::Command { name, .. } => format!("command /{name}"),
-            Contribution::Tool { name, .. } => format!("tool {name}"),
-            Contribution::Hook(name) => format!("hook {name}"),
-            Contribution::Status => "status item".into(),
-            Contribution::Widget(Region::AbovePrompt) => "widget above the prompt".into(),
-            Contribution::Widget(Region::BelowPrompt) => "widget below the prompt".into(),
-        };
+        let what = describe(contribution);
         match &lease.members()[key.plugin] {
             (id, about) if about.name.is_some() => format!("{what} ({id})"),
             _ => what,

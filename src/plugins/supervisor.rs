@@ -8,24 +8,30 @@ use std::{
     time::Duration,
 };
 
-use alta_plugin_api::wire::Hook;
+use alta_plugin_api::{
+    Config, Delta, Event, ModelList,
+    wire::{Contribution, Hook, Key},
+};
 use anyhow::{Context, bail, ensure};
 use tokio::sync::Notify;
 
 use super::{
-    Host, Launch, PluginConfigs, Roster, TestRun,
+    Hooks, Host, Launch, PluginConfigs, Roster, TestRun,
     build::Builder,
     consent::Cause,
     discover::{discover, root},
     env::Env,
     manage,
     publish::Published,
-    roster::PluginHook,
+    runtime::News,
     samples::templates,
     slot::Slot,
     watch,
 };
-use crate::protocol::{PluginOverview, PluginReport, PluginScope, PluginState, Tone};
+use crate::{
+    config::Paths,
+    protocol::{PluginOverview, PluginReport, PluginScope, PluginState, Tone},
+};
 
 /// However fast plugins change what they show, the front end hears of it no more often than this.
 const FRAME: Duration = Duration::from_millis(16);
@@ -87,6 +93,29 @@ impl Supervisor {
                     tracing::warn!("cannot watch the plugins' sources: {error}");
                 }
             });
+            self.env.spawn(self.clone().watch_config());
+        }
+    }
+
+    /// Brings up only the plugins that have a source, since no built-in one concerns providers.
+    pub fn start_for_providers(self: &Rc<Self>) {
+        self.report_progress();
+        self.scan();
+        for slot in self.slots().iter().filter(|slot| slot.standing().found.has_live_source()) {
+            slot.load_and_tell(Cause::Launch);
+        }
+    }
+
+    /// Picks up edits by hand, from when the first plugin declares a setting.
+    async fn watch_config(self: Rc<Self>) {
+        let has_settings = |slot: &Rc<Slot>| {
+            slot.standing().running.as_ref().is_some_and(|it| !it.lease.setting_keys().is_empty())
+        };
+        let (mut changes, paths) = (self.env.changes(), self.paths());
+        while !self.slots().iter().any(has_settings) && changes.changed().await.is_ok() {}
+        let files = [paths.user_config()].into_iter().chain(paths.project_config()).collect();
+        if let Err(error) = watch::watch_files(files, || self.reconfigure()).await {
+            tracing::warn!("cannot watch the config: {error}");
         }
     }
 
@@ -116,6 +145,23 @@ impl Supervisor {
         self.env.closing.cancel();
         self.env.processes.closed().await;
         self.slots.take();
+    }
+
+    /// Whether a background task has asked the engine to stay.
+    pub fn keeps_engine(&self) -> bool {
+        !self.env.holds.is_closed()
+    }
+
+    /// Waits until none has.
+    pub async fn engine_released(&self) {
+        self.env.holds.closed().await;
+    }
+
+    /// Whether a plugin that is not built in is still on its way up.
+    pub fn awaits_source_plugin(&self) -> bool {
+        self.slots()
+            .iter()
+            .any(|it| it.standing().is_pending() && it.standing().found.built_in.is_none())
     }
 
     /// The plugins that are still on their way up.
@@ -150,6 +196,36 @@ impl Supervisor {
 
     pub fn roster(&self) -> Roster {
         Roster::of(&self.slots(), &*self.env.host)
+    }
+
+    /// Names what adds providers or changes models or the config. A reload gives it other names.
+    pub fn model_shapers(&self) -> Vec<(u64, Key)> {
+        let shapes = |contribution: &Contribution| match contribution {
+            Contribution::Hook(name) => [Config::NAME, ModelList::NAME].contains(&name.as_str()),
+            other => matches!(other, Contribution::Provider(_)),
+        };
+        let mut shapers = Vec::new();
+        for slot in self.slots.borrow().iter() {
+            if let Some(lease) = slot.standing().running.as_ref().map(|running| &running.lease) {
+                let all = lease.contributions();
+                let keys = all.iter().filter(|(_, (it, _))| shapes(it)).map(|(key, _)| *key);
+                shapers.extend(keys.map(|key| (lease.number(), key)));
+            }
+        }
+        shapers
+    }
+
+    pub fn hooks<H: Hook>(&self, session: Option<String>) -> Hooks<'_, H> {
+        Hooks::of(self, &self.slots.borrow(), session)
+    }
+
+    /// Tells the observers, if there are any, and waits for none.
+    pub fn tell_event(&self, session: Option<String>, event: impl FnOnce() -> Event) {
+        self.hooks::<Event>(session).tell(|| News::event(&event()));
+    }
+
+    pub fn tell_delta(&self, session: String, delta: impl FnOnce() -> Delta) {
+        self.hooks::<Delta>(Some(session)).tell(|| News::Delta(delta()));
     }
 
     pub fn resize(&self, columns: u16) {
@@ -201,7 +277,7 @@ impl Supervisor {
     /// The id of the plugin with this `plugin.rs`, if it is one that may run here.
     pub fn runs_as(&self, source: &Path) -> Option<String> {
         let mut all = self.slots().into_iter().map(|slot| slot.found());
-        all.find(|it| it.held.is_none() && Some(&*it.folder) == source.parent()).map(|it| it.id)
+        all.find(|it| it.has_live_source() && Some(&*it.folder) == source.parent()).map(|it| it.id)
     }
 
     /// Where the plugin of this id is now; with a scope, where a new one would be.
@@ -289,7 +365,7 @@ impl Supervisor {
     pub fn set_enabled(&self, id: &str, enabled: bool) -> anyhow::Result<()> {
         let slot = self.slot(id)?;
         let id = id.split('@').next().unwrap_or(id);
-        manage::set_enabled(&self.env.paths, id, enabled)?;
+        manage::set_key(&self.env.paths.user_config(), id, "enabled", Some(enabled.into()))?;
         self.reconfigure();
         let holds = self.configs.borrow().get(id).and_then(|it| it.enabled) == Some(enabled);
         ensure!(holds, "the project's .alta/config.toml decides whether plugin {id} is enabled");
@@ -299,12 +375,16 @@ impl Supervisor {
         Ok(())
     }
 
-    pub(super) fn host(&self) -> &dyn Host {
+    pub fn host(&self) -> &dyn Host {
         &*self.env.host
     }
 
-    pub(super) fn hooks<H: Hook>(&self) -> Vec<PluginHook> {
-        self.roster().hooks.into_iter().filter(PluginHook::is::<H>).collect()
+    pub(super) fn paths(&self) -> &Paths {
+        &self.env.paths
+    }
+
+    pub(super) fn is_trusted(&self) -> bool {
+        self.trusted.get()
     }
 
     fn slots(&self) -> Vec<Rc<Slot>> {
@@ -355,7 +435,7 @@ impl Supervisor {
     }
 
     /// Reads the config and the folders again. A broken config leaves the last one in force.
-    fn reconfigure(&self) {
+    pub(super) fn reconfigure(&self) {
         match self.env.host.configs() {
             Ok(configs) => drop(self.configs.replace(configs)),
             Err(error) => self.env.host.notice(Tone::Warning, format!("{error:#}")),
@@ -379,7 +459,7 @@ impl Supervisor {
                 Some(slot) => slot,
                 None => Slot::new(self.env.clone(), self.builder.clone(), found.clone()),
             };
-            if found.held.is_none() {
+            if found.has_live_source() {
                 self.stir.notify_one();
             }
             slot.update(found);
@@ -391,6 +471,8 @@ impl Supervisor {
     fn publish(&self) {
         let overview = self.observed.get().then(|| self.overview());
         let progress = self.builder.progress();
-        self.published.borrow_mut().update(&*self.env.host, self.roster(), progress, overview);
+        let mut published = self.published.borrow_mut();
+        published.update(&*self.env.host, self.roster(), progress, overview);
+        published.update_shapers(&*self.env.host, self.model_shapers());
     }
 }

@@ -1,6 +1,6 @@
-//! Noticing that a plugin's source was saved.
+//! Noticing that a plugin's source, or a config file, was saved.
 
-use std::{rc::Rc, sync::Arc, time::Duration};
+use std::{path::PathBuf, rc::Rc, sync::Arc, time::Duration};
 
 use notify::{RecursiveMode, Watcher};
 use tokio::sync::Notify;
@@ -25,7 +25,7 @@ pub(super) async fn watch(
         }
     })?;
     loop {
-        for slot in slots().into_iter().filter(|slot| slot.standing().found.held.is_none()) {
+        for slot in slots().into_iter().filter(|slot| slot.standing().found.has_live_source()) {
             let (found, known) = (slot.found(), slot.standing().on_disk.is_some());
             // The folder above tells when a checkout replaces the plugin's own.
             let above = found.folder.parent().filter(|above| above.ends_with("plugins"));
@@ -42,5 +42,29 @@ pub(super) async fn watch(
         }
         stir.notified().await;
         tokio::time::sleep(SETTLE).await;
+    }
+}
+
+/// Calls `saved` after each change to one of `files`, or to what it is a link to.
+pub(super) async fn watch_files(mut files: Vec<PathBuf>, saved: impl Fn()) -> notify::Result<()> {
+    files.extend(files.iter().filter_map(|file| file.canonicalize().ok()).collect::<Vec<_>>());
+    let stir = Arc::new(Notify::new());
+    let (events, wanted) = (stir.clone(), files.clone());
+    let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
+        let concerns = |event: notify::Event| {
+            !event.kind.is_access() && event.paths.iter().any(|path| wanted.contains(path))
+        };
+        if event.is_ok_and(concerns) {
+            events.notify_one();
+        }
+    })?;
+    loop {
+        // A save replaces the file, so it is the folder that is watched.
+        for folder in files.iter().filter_map(|file| file.parent()) {
+            let _ = watcher.watch(folder, RecursiveMode::NonRecursive);
+        }
+        stir.notified().await;
+        tokio::time::sleep(SETTLE).await;
+        saved();
     }
 }

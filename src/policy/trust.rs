@@ -161,7 +161,7 @@ impl Ledger {
 }
 
 /// The root of the main worktree, which linked worktrees share; for a bare repository, its folder.
-pub(super) fn repository(project: &Path) -> PathBuf {
+pub fn repository(project: &Path) -> PathBuf {
     let linked = || {
         let read = |file: PathBuf| fs::read_to_string(file).ok();
         let own = project.join(read(project.join(".git"))?.strip_prefix("gitdir:")?.trim());

@@ -3,12 +3,15 @@
 use std::path::PathBuf;
 
 pub use alta_plugin_api::frame::{Frame, Region, Run};
+pub use alta_plugin_api::{Scope, Setting, SettingKind};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PluginRequest {
-    /// While on, [`PluginEvent::Overview`] comes at once and on every change.
+    /// While on, [`PluginEvent::Overview`] and [`PluginEvent::Settings`] come at once and on every
+    /// change.
     Observe(bool),
     Create {
         id: String,
@@ -30,6 +33,11 @@ pub enum PluginRequest {
     Prepare,
     /// Asks the user whether to trust the workspace.
     Trust,
+    /// Gives the setting `PLUGIN.KEY` the value that `text` spells, or with none its default.
+    SetSetting {
+        name: String,
+        text: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -44,6 +52,57 @@ pub enum PluginEvent {
     Building(Option<BuildProgress>),
     /// Asks the front end to open a file in the user's editor.
     Open(SourceLocation),
+    /// Every setting of the running plugins.
+    Settings(Vec<SettingReport>),
+    /// Replaces what is in the prompt.
+    SetDraft(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SettingReport {
+    pub plugin: String,
+    /// Its display name, or else its id.
+    pub plugin_name: String,
+    pub setting: Setting,
+    pub value: Value,
+}
+
+impl SettingReport {
+    /// `PLUGIN.KEY`.
+    pub fn name(&self) -> String {
+        format!("{}.{}", self.plugin, self.setting.key)
+    }
+
+    /// The value as people write it.
+    pub fn text(&self) -> String {
+        spell(&self.value)
+    }
+
+    /// Whether each word of `query` is somewhere in what is said of it.
+    pub fn matches(&self, query: &str) -> bool {
+        let Setting { label, description, group, keywords, .. } = &self.setting;
+        let words = [&self.name(), &self.plugin_name, label, description, group];
+        let said = words
+            .into_iter()
+            .chain(keywords)
+            .map(|it| it.to_lowercase())
+            .collect::<Vec<_>>()
+            .join(" ");
+        query.to_lowercase().split_whitespace().all(|word| said.contains(word))
+    }
+}
+
+/// A setting's value as people write it: text without quotes, and a list with commas if it can be.
+pub fn spell(value: &Value) -> String {
+    let is_plain =
+        |item: &str| !item.is_empty() && item == item.trim() && !item.contains([',', '[']);
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) if items.iter().all(|it| it.as_str().is_some_and(is_plain)) => {
+            items.iter().map(spell).collect::<Vec<_>>().join(", ")
+        }
+        other => other.to_string(),
+    }
 }
 
 /// What `altatui plugin` asks of every live engine, without attaching.

@@ -5,7 +5,7 @@ use std::{env, fmt, rc::Rc, str::FromStr};
 use anyhow::{Context, bail, ensure};
 
 use super::{
-    Model, PRESETS, Preset, Protocol, Provider,
+    Extension, Model, PRESETS, Preset, Protocol, Provider,
     auth::{self, Credential, Credentials, Prompter},
 };
 use crate::config::{Config, Paths, ProviderConfig};
@@ -54,11 +54,17 @@ impl fmt::Display for ModelChoice {
 pub struct Catalog<'a> {
     config: &'a Config,
     credentials: Credentials,
+    plugins: Option<Rc<dyn Extension>>,
 }
 
 impl<'a> Catalog<'a> {
     pub fn new(config: &'a Config, paths: &Paths) -> Self {
-        Self { config, credentials: Credentials::new(paths) }
+        Self { config, credentials: Credentials::new(paths), plugins: None }
+    }
+
+    /// Lets plugins list models, sign in, and answer for providers of their own.
+    pub fn extended(self, plugins: Option<Rc<dyn Extension>>) -> Self {
+        Self { plugins, ..self }
     }
 
     /// The providers that are ready for use: those in the config, then presets that have a key.
@@ -157,6 +163,11 @@ impl<'a> Catalog<'a> {
             "there is no provider `{name}`; add [providers.{name}] to config.toml first"
         );
         let client = entry.and_then(|entry| entry.oauth.as_ref());
+        if let Some(plugins) = &self.plugins
+            && let Some(credential) = plugins.sign_in(name, client.is_some()).await?
+        {
+            return self.credentials.save(name, &credential);
+        }
         self.credentials.save(name, &auth::sign_in(name, client, user).await?)
     }
 
@@ -204,6 +215,8 @@ impl<'a> Catalog<'a> {
             .api_url
             .clone()
             .or_else(service_url)
+            // It is never contacted.
+            .or_else(|| (protocol == Protocol::Plugin).then(|| "http://plugin.invalid".into()))
             .with_context(|| format!("[providers.{name}] needs an api_url"))?;
         entry.model = entry.model.or_else(|| Some(service?.model?.into()));
         let key_env = entry.api_key_env.as_deref().or(service.and_then(|it| it.key_env));
@@ -220,7 +233,10 @@ impl<'a> Catalog<'a> {
         {
             bail!("{name} has no key: set {variable}, or run `altatui auth login {name}`");
         }
-        Provider::new(name, protocol, &url, key, self.credentials.clone(), entry)
+        let mut provider =
+            Provider::new(name, protocol, &url, key, self.credentials.clone(), entry)?;
+        provider.plugins.clone_from(&self.plugins);
+        Ok(provider)
     }
 }
 

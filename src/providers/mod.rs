@@ -5,6 +5,7 @@ mod assembler;
 pub mod auth;
 mod catalog;
 mod error;
+mod extension;
 mod google;
 mod history;
 pub mod http;
@@ -20,6 +21,7 @@ mod wire;
 
 pub use catalog::{Catalog, ModelChoice};
 pub use error::{Fault, ProviderError};
+pub use extension::Extension;
 pub use listing::ModelInfo;
 pub use message::*;
 pub use model::Model;

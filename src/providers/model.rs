@@ -2,6 +2,7 @@
 
 use std::{cell::Cell, rc::Rc, time::Duration};
 
+use alta_plugin_api::ModelParams;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
@@ -19,6 +20,7 @@ use crate::protocol::Stream;
 const DEFAULT_CONTEXT_WINDOW: u64 = 128_000;
 const DEFAULT_STALL: Duration = Duration::from_secs(300);
 
+#[derive(Clone)]
 pub struct Model {
     provider: Rc<Provider>,
     /// None stands for the first that the server lists.
@@ -27,11 +29,36 @@ pub struct Model {
     info: OnceCell<ModelInfo>,
     /// A smaller window than the stated one, which the server has shown by its behaviour.
     observed_window: Cell<Option<u64>>,
+    /// What plugins have asked for, in place of the config's.
+    params: Option<ModelParams>,
 }
 
 impl Model {
     pub(super) fn new(provider: Rc<Provider>, id: Option<String>, effort: Option<String>) -> Self {
-        Self { provider, id, effort, info: OnceCell::new(), observed_window: Cell::new(None) }
+        Self {
+            provider,
+            id,
+            effort,
+            info: OnceCell::new(),
+            observed_window: Cell::new(None),
+            params: None,
+        }
+    }
+
+    pub fn params(&self) -> ModelParams {
+        let settings = self.provider.settings();
+        self.params.clone().unwrap_or_else(|| ModelParams {
+            provider: self.provider.name().into(),
+            model: self.id().into(),
+            max_output_tokens: settings.max_output_tokens,
+            options: settings.extra_body.clone(),
+            ..ModelParams::default()
+        })
+    }
+
+    /// The same model, asked in another way.
+    pub fn with_params(&self, params: ModelParams) -> Self {
+        Self { params: Some(params), ..self.clone() }
     }
 
     pub fn provider(&self) -> &Provider {
@@ -110,15 +137,16 @@ impl Model {
     /// The bytes of a request. They are made apart from sending them, so that nothing stays borrowed
     /// while the model answers.
     pub fn encode(&self, query: Query) -> Vec<u8> {
-        let (settings, unknown) = (self.provider.settings(), ModelInfo::named(self.id().into()));
+        let (params, unknown) = (self.params(), ModelInfo::named(self.id().into()));
         let mut body = self.provider.wire().body(&Draft {
             query,
             turns: history::turns(query.messages, &self.origin()),
             model: self.info.get().unwrap_or(&unknown),
             effort: self.effort.as_deref(),
-            max_output_tokens: settings.max_output_tokens,
+            max_output_tokens: params.max_output_tokens,
         });
-        merge(&mut body, &settings.extra_body);
+        self.provider.protocol().add_sampling(&mut body, &params);
+        merge(&mut body, &params.options);
         body.to_string().into_bytes()
     }
 
@@ -147,8 +175,12 @@ impl Model {
         let stall =
             self.provider.settings().stall_timeout_ms.map_or(DEFAULT_STALL, Duration::from_millis);
         let patience = Patience::new(stall);
-        let response =
-            patience.wait(self.provider.send(&wire.path(self.id()), Some(body))).await??;
+        if self.provider.protocol() == Protocol::Plugin {
+            self.provider.ask_plugin(&body, patience, &mut reply).await?;
+            return self.finish(reply);
+        }
+        let (path, headers) = (wire.path(self.id()), self.params().headers);
+        let response = patience.wait(self.provider.send(&path, Some(body), &headers)).await??;
         let media_type = http::content_type(&response);
         if media_type.starts_with("text/html") {
             return Err(ProviderError::fatal(
@@ -160,6 +192,10 @@ impl Model {
         } else {
             stream::decode(wire, response.bytes_stream(), patience, &mut reply).await?;
         }
+        self.finish(reply)
+    }
+
+    fn finish(&self, reply: Assembler) -> Result<Response, ProviderError> {
         reply
             .into_response(self.origin())
             .ok_or_else(|| ProviderError::transient("the answer broke off before its end"))

@@ -2,6 +2,8 @@
 
 use std::{
     cell::{Cell, RefCell},
+    collections::BTreeMap,
+    rc::Rc,
     time::Duration,
 };
 
@@ -11,12 +13,15 @@ use reqwest::{
     Client, Method, Url,
     header::{HeaderMap, HeaderName, HeaderValue},
 };
-use tokio::sync::OnceCell;
+use serde_json::Value;
+use tokio::sync::{OnceCell, mpsc};
 
 use super::{
-    Fault, ModelInfo, Protocol, ProviderError,
+    Extension, Fault, Finish, ModelInfo, Protocol, ProviderError,
+    assembler::Assembler,
     auth::{Credential, Credentials},
     error, http, listing,
+    stream::{Patience, RESPONSE_LIMIT},
     wire::Wire,
 };
 use crate::config::ProviderConfig;
@@ -33,6 +38,7 @@ pub struct Provider {
     /// Where a grant is renewed.
     credentials: Credentials,
     settings: ProviderConfig,
+    pub(super) plugins: Option<Rc<dyn Extension>>,
     client: OnceCell<Client>,
     has_answered: Cell<bool>,
 }
@@ -61,6 +67,7 @@ impl Provider {
             credential: RefCell::new(credential),
             credentials,
             settings,
+            plugins: None,
             client: OnceCell::new(),
             has_answered: Cell::new(false),
         })
@@ -88,8 +95,22 @@ impl Provider {
         self.protocol.wire()
     }
 
+    /// As the server lists them, and plugins leave them.
     pub async fn models(&self) -> Result<Vec<ModelInfo>, ProviderError> {
-        let fetch = async { read_body(self.send(self.wire().models_path(), None).await?).await };
+        let listed = match self.protocol {
+            Protocol::Plugin => {
+                Ok(self.settings.model.iter().cloned().map(ModelInfo::named).collect())
+            }
+            _ => self.fetch_models().await,
+        };
+        let Some(plugins) = &self.plugins else { return listed };
+        let edited = plugins.models(&self.name, listed.clone().unwrap_or_default()).await;
+        if edited.is_empty() { listed.and(Ok(edited)) } else { Ok(edited) }
+    }
+
+    async fn fetch_models(&self) -> Result<Vec<ModelInfo>, ProviderError> {
+        let (path, headers) = (self.wire().models_path(), BTreeMap::new());
+        let fetch = async { read_body(self.send(path, None, &headers).await?).await };
         let body = tokio::time::timeout(BODY_TIMEOUT, fetch).await;
         let body = body
             .unwrap_or_else(|_| Err(ProviderError::transient("no list of models came in time")));
@@ -106,32 +127,75 @@ impl Provider {
         &self,
         path: &str,
         body: Option<Vec<u8>>,
+        headers: &BTreeMap<String, String>,
     ) -> Result<reqwest::Response, ProviderError> {
         let body = body.map(Bytes::from);
-        let renewed = self.renew_grant(false).await?;
-        match self.send_once(path, body.clone()).await {
-            Err(error) if error.fault == Fault::Unauthorized && !renewed => {
-                if self.renew_grant(true).await? {
-                    self.send_once(path, body).await
-                } else {
-                    Err(error)
+        self.signed_in(async || self.send_once(path, body.clone(), headers).await).await
+    }
+
+    /// Has the provider's plugin stream its reply to a request.
+    pub(super) async fn ask_plugin(
+        &self,
+        request: &[u8],
+        mut patience: Patience,
+        reply: &mut Assembler<'_>,
+    ) -> Result<(), ProviderError> {
+        let plugins =
+            self.plugins.as_ref().ok_or(ProviderError::fatal("its plugin is not running"))?;
+        let attempt = async || {
+            let mut request: Value = serde_json::from_slice(request).unwrap_or_default();
+            request["key"] = self.credential.borrow().as_ref().map(Credential::secret).into();
+            let (sender, mut chunks) = mpsc::unbounded_channel();
+            let answer =
+                plugins.answer(&self.name, request, Box::new(move |it| _ = sender.send(it)));
+            let answer =
+                async { answer.await.map_err(|it| ProviderError::fatal(format!("{it:#}"))) };
+            let take = async {
+                let mut bytes = 0;
+                while let Some(chunk) = patience.wait(chunks.recv()).await? {
+                    bytes += chunk.to_string().len();
+                    if bytes > RESPONSE_LIMIT {
+                        return Err(ProviderError::fatal("the answer is over 256 MB"));
+                    }
+                    self.wire().decode(&chunk, reply)?;
+                    patience.renew(false);
                 }
+                Ok(())
+            };
+            tokio::try_join!(biased; take, answer)
+        };
+        self.signed_in(attempt).await?;
+        reply.finish.get_or_insert(Finish::Complete);
+        Ok(())
+    }
+
+    /// Makes an attempt with a token that is fresh, and once more with another if that is refused.
+    async fn signed_in<T>(
+        &self,
+        mut attempt: impl AsyncFnMut() -> Result<T, ProviderError>,
+    ) -> Result<T, ProviderError> {
+        let renewed = self.renew_grant(false).await?;
+        match attempt().await {
+            Err(error) if error.fault == Fault::Unauthorized && !renewed => {
+                if self.renew_grant(true).await? { attempt().await } else { Err(error) }
             }
             other => other,
         }
     }
 
-    /// Renews an OAuth grant that is due, or that the server has refused. False if there is none.
+    /// Renews a token that is due, or that the server has refused. False if there is none.
     async fn renew_grant(&self, refused: bool) -> Result<bool, ProviderError> {
-        let grant = match &*self.credential.borrow() {
-            Some(Credential::OAuth(grant)) if refused || grant.is_due() => grant.clone(),
-            _ => return Ok(false),
+        let stale = match &*self.credential.borrow() {
+            None | Some(Credential::ApiKey { .. }) => return Ok(false),
+            Some(token) if refused || token.is_due() => token.clone(),
+            Some(_) => return Ok(false),
         };
         let name = &self.name;
-        let fresh = self.credentials.refresh(name, &grant).await.map_err(|error| {
-            let remedy = format!("sign in again with /login or `altatui auth login {name}`");
-            ProviderError::fatal(format!("cannot renew the sign-in ({error:#}); {remedy}"))
-        })?;
+        let fresh =
+            self.credentials.refresh(name, stale, self.plugins.clone()).await.map_err(|error| {
+                let remedy = format!("sign in again with /login or `altatui auth login {name}`");
+                ProviderError::fatal(format!("cannot renew the sign-in ({error:#}); {remedy}"))
+            })?;
         self.credential.replace(Some(fresh));
         Ok(true)
     }
@@ -140,10 +204,14 @@ impl Provider {
         &self,
         path: &str,
         body: Option<Bytes>,
+        headers: &BTreeMap<String, String>,
     ) -> Result<reqwest::Response, ProviderError> {
         let method = if body.is_some() { Method::POST } else { Method::GET };
-        let mut request =
-            self.client().await?.request(method, self.endpoint(path)).headers(self.headers()?);
+        let mut request = self
+            .client()
+            .await?
+            .request(method, self.endpoint(path))
+            .headers(self.headers(headers)?);
         if let Some(body) = body {
             request = request.header("content-type", "application/json").body(body);
         }
@@ -199,16 +267,20 @@ impl Provider {
         url
     }
 
-    fn headers(&self) -> Result<HeaderMap, ProviderError> {
+    fn headers(&self, added: &BTreeMap<String, String>) -> Result<HeaderMap, ProviderError> {
         let own = match &*self.credential.borrow() {
-            Some(Credential::OAuth(grant)) => {
-                let bearer = ("authorization", format!("Bearer {}", grant.access_token));
+            Some(token @ (Credential::OAuth(_) | Credential::Token(_))) => {
+                let bearer = ("authorization", format!("Bearer {}", token.secret()));
                 self.wire().headers(None).into_iter().chain([bearer]).collect()
             }
             key => self.wire().headers(key.as_ref().map(Credential::secret)),
         };
-        let extra =
-            self.settings.headers.iter().map(|(name, value)| (name.as_str(), value.clone()));
+        let extra = self
+            .settings
+            .headers
+            .iter()
+            .chain(added)
+            .map(|(name, value)| (name.as_str(), value.clone()));
         let mut headers = HeaderMap::new();
         for (name, value) in own.into_iter().chain(extra) {
             let invalid = || {

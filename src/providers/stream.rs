@@ -13,7 +13,7 @@ use super::{Finish, ProviderError, assembler::Assembler, http, wire::Wire};
 const FIRST_CONTENT: Duration = Duration::from_secs(30 * 60);
 /// How long the token counts may lag behind the end of the answer.
 const AFTER_FINISH: Duration = Duration::from_secs(3);
-const RESPONSE_LIMIT: usize = 256 << 20;
+pub(super) const RESPONSE_LIMIT: usize = 256 << 20;
 
 /// How long to wait for content: long at first, then only as long as a stall may last.
 pub(super) struct Patience {
@@ -28,7 +28,7 @@ impl Patience {
         Self { stall, allowed: FIRST_CONTENT.max(stall), since: Instant::now() }
     }
 
-    fn renew(&mut self, finished: bool) {
+    pub fn renew(&mut self, finished: bool) {
         (self.since, self.allowed) =
             (Instant::now(), if finished { AFTER_FINISH } else { self.stall });
     }

@@ -1,11 +1,13 @@
 //! What a wire protocol must say, and the table of those that altatui speaks.
 
+use alta_plugin_api::ModelParams;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
-    Message, ModelInfo, ProviderError, anthropic::Anthropic, assembler::Assembler, google::Google,
-    history::Turn, openai_chat::OpenAiChat, openai_responses::OpenAiResponses,
+    Message, ModelInfo, ProviderError, anthropic::Anthropic, assembler::Assembler,
+    extension::PluginWire, google::Google, history::Turn, openai_chat::OpenAiChat,
+    openai_responses::OpenAiResponses,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -63,6 +65,8 @@ pub enum Protocol {
     AzureOpenAi,
     Anthropic,
     GoogleGenAi,
+    /// A plugin streams the replies by itself. Only a plugin gives a provider this type.
+    Plugin,
 }
 
 impl Protocol {
@@ -81,11 +85,12 @@ impl Protocol {
             Self::AzureOpenAi => "azure-openai",
             Self::Anthropic => "anthropic",
             Self::GoogleGenAi => "google-genai",
+            Self::Plugin => "plugin",
         }
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|protocol| protocol.name() == name)
+        Self::ALL.into_iter().chain([Self::Plugin]).find(|protocol| protocol.name() == name)
     }
 
     /// What goes after a URL that names only a host.
@@ -97,6 +102,22 @@ impl Protocol {
         }
     }
 
+    /// Puts the sampling that plugins have asked for where the protocol has it.
+    pub(super) fn add_sampling(self, body: &mut Value, params: &ModelParams) {
+        let (table, names) = match self {
+            Self::Plugin => return body["params"] = json!(params),
+            Self::GoogleGenAi => (Some("generationConfig"), ["temperature", "topP", "topK"]),
+            _ => (None, ["temperature", "top_p", "top_k"]),
+        };
+        let values = [json!(params.temperature), json!(params.top_p), json!(params.top_k)];
+        for (name, value) in names.into_iter().zip(values).filter(|(_, value)| !value.is_null()) {
+            match table {
+                Some(table) => body[table][name] = value,
+                None => body[name] = value,
+            }
+        }
+    }
+
     pub(super) fn wire(self) -> &'static dyn Wire {
         match self {
             Self::OpenAiChat => &OpenAiChat,
@@ -104,6 +125,7 @@ impl Protocol {
             Self::AzureOpenAi => &OpenAiResponses { azure: true },
             Self::Anthropic => &Anthropic,
             Self::GoogleGenAi => &Google,
+            Self::Plugin => &PluginWire,
         }
     }
 }

@@ -20,7 +20,7 @@ mod webget;
 mod workspace;
 mod write_file;
 
-use std::{rc::Rc, sync::Arc};
+use std::{collections::BTreeMap, rc::Rc, sync::Arc};
 
 pub use change::diff;
 pub use excerpt::{Excerpt, excerpt};
@@ -106,6 +106,7 @@ pub struct Output {
     /// For the card.
     pub summary: String,
     pub body: ToolBody,
+    pub details: BTreeMap<String, Value>,
 }
 
 impl Output {
@@ -117,7 +118,7 @@ impl Output {
     /// Text for the model, which the card shows too.
     pub fn shown(text: String, failed: bool) -> Self {
         let body = ToolBody::Output(excerpt(&text, CARD_LIMIT));
-        Self { content: text.into(), failed, summary: String::new(), body }
+        Self { content: text.into(), failed, body, ..Self::default() }
     }
 }
 

@@ -82,6 +82,7 @@ impl App {
                 self.show_standings();
             }
             Event::Preferences(preferences) => self.prefer(preferences.clone()),
+            Event::Plugin(PluginEvent::SetDraft(text)) => self.set_draft(text),
             Event::PickSession => self.open_view(SessionsView::new(self.session_id())),
             Event::Plugin(PluginEvent::Open(location)) => {
                 self.effects.push(Effect::Open(location.clone()))

@@ -81,7 +81,12 @@ impl Screen {
             Event::Plugin(PluginEvent::StatusItems(items)) => self.status.set_items(items),
             Event::Plugin(PluginEvent::Widgets(widgets)) => self.surround.set_widgets(widgets),
             Event::Plugin(PluginEvent::Building(build)) => self.status.set_build(build),
-            Event::Plugin(PluginEvent::Overview(_) | PluginEvent::Open(_))
+            Event::Plugin(
+                PluginEvent::Overview(_)
+                | PluginEvent::Open(_)
+                | PluginEvent::Settings(_)
+                | PluginEvent::SetDraft(_),
+            )
             | Event::Asking
             | Event::OpenSessions(_)
             | Event::PickSession

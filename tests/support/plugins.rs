@@ -1,8 +1,10 @@
 //! Worlds whose plugins are built with the real cargo, in one target folder for all tests.
 
 use std::{
+    collections::BTreeMap,
+    fs,
     path::{Path, PathBuf},
-    sync::Once,
+    sync::{Mutex, Once},
 };
 
 use serde_json::{Value, json};
@@ -32,6 +34,46 @@ pub fn world() -> World {
 /// Writes a user's plugin, and gives its `plugin.rs`.
 pub fn install(world: &World, id: &str, source: &str) -> PathBuf {
     world.write(world.alta_home.join("plugins").join(id).join("plugin.rs"), source)
+}
+
+/// Like `install`, with its binary in the world's cache. Each source is compiled once for all tests.
+pub fn install_built(world: &World, id: &str, source: &'static str) {
+    static BUILT: Mutex<BTreeMap<&str, (String, PathBuf)>> = Mutex::new(BTreeMap::new());
+    // The one entry of the cache that has been built, or that has not.
+    let entry = |world: &World, has_binary: bool| {
+        let entries = fs::read_dir(world.alta_home.join("cache/plugins")).unwrap();
+        entries
+            .map(|it| it.unwrap().path())
+            .find(|it| it.join("bin").exists() == has_binary)
+            .unwrap()
+    };
+    let mut built = BUILT.lock().unwrap();
+    let kept = target().join(format!("built-{}", built.len()));
+    let (hash, binary) = built.entry(source).or_insert_with(|| {
+        let builder = self::world();
+        install(&builder, "it", source);
+        builder.altatui(&["plugin", "build", "it"]).succeeds();
+        let binary =
+            fs::read_dir(entry(&builder, true).join("bin")).unwrap().next().unwrap().unwrap();
+        // Another process makes the executable, so that no fork of this one holds it open.
+        assert!(
+            builder.program("install").arg(binary.path()).arg(&kept).status().unwrap().success()
+        );
+        (binary.file_name().to_str().unwrap().replace("it-", ""), kept)
+    });
+    install(world, id, source);
+    // A build that finds no cargo shows which folder of the cache is this plugin's.
+    let mut build = world.command(&["plugin", "build", id]);
+    build
+        .env("PATH", "")
+        .env_remove("CARGO_HOME")
+        .env_remove("ALTA_PLUGIN_TARGET_DIR")
+        .output()
+        .unwrap();
+    let folder = entry(world, false);
+    fs::remove_file(folder.join("record.json")).unwrap();
+    fs::create_dir(folder.join("bin")).unwrap();
+    std::os::unix::fs::symlink(binary, folder.join(format!("bin/{id}-{hash}"))).unwrap();
 }
 
 /// A plugin whose tool `version` answers `answer`, and whose status item shows it.

@@ -1,20 +1,20 @@
-//! What the supervisor is given by a command line, which has no engine and asks nothing.
+//! What the supervisor is given by a command line, which has no engine.
 
 use std::{
     io::{self, IsTerminal, Write},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use futures_util::future::LocalBoxFuture;
 
 use crate::{
-    cli::warn,
+    cli::{auth::Console, warn},
     config::{Config, Paths},
     engine::ProjectFiles,
     plugins::{Host, PluginConfigs, Secrets},
-    policy::trust::Fingerprint,
+    policy::trust::{self, Fingerprint},
     protocol::{Answer, BuildProgress, Form, PluginEvent, Tone},
-    providers::Catalog,
+    providers::{Catalog, auth::Prompter},
 };
 
 const BAR: usize = 24;
@@ -23,11 +23,18 @@ pub struct ShellHost {
     paths: Paths,
     project_files: ProjectFiles,
     trusted: bool,
+    /// Whether questions are put on the terminal. Otherwise each is cancelled.
+    pub asks: bool,
 }
 
 impl ShellHost {
     pub fn new(paths: &Paths, project_files: ProjectFiles) -> anyhow::Result<Self> {
-        Ok(Self { paths: paths.clone(), project_files, trusted: project_files.are_used(paths)? })
+        Ok(Self {
+            paths: paths.clone(),
+            project_files,
+            trusted: project_files.are_used(paths)?,
+            asks: false,
+        })
     }
 
     pub fn trusted(&self) -> bool {
@@ -52,8 +59,33 @@ impl Host for ShellHost {
         warn(&text);
     }
 
-    fn ask(&self, _: String, _: Option<String>, _: Form) -> LocalBoxFuture<'_, Answer> {
-        Box::pin(async { Answer::Cancelled })
+    fn ask(&self, title: String, _: Option<String>, form: Form) -> LocalBoxFuture<'_, Answer> {
+        Box::pin(async move {
+            let options = match form {
+                _ if !self.asks => return Answer::Cancelled,
+                Form::Input { secret, .. } => {
+                    return Console
+                        .ask(&title, secret)
+                        .await
+                        .map_or(Answer::Cancelled, Answer::Text);
+                }
+                Form::Select { items, .. } => items.into_iter().map(|item| item.label).collect(),
+                Form::Decision { options, .. } => options,
+                Form::Approval { .. } => return Answer::Cancelled,
+            };
+            (1..).zip(&options).for_each(|(number, option)| warn(&format!("{number}. {option}")));
+            let number = Console.ask(&title, false).await.and_then(|it| it.parse::<usize>().ok());
+            let index = number.and_then(|it| it.checked_sub(1)).filter(|it| *it < options.len());
+            index.map_or(Answer::Cancelled, Answer::Chosen)
+        })
+    }
+
+    fn repository(&self) -> PathBuf {
+        trust::repository(&self.paths.project)
+    }
+
+    fn is_trusted(&self, file: &Path) -> bool {
+        self.trusted && self.project_files.cover(&self.paths, file)
     }
 
     fn configs(&self) -> anyhow::Result<PluginConfigs> {

@@ -9,8 +9,9 @@ use self::host::ShellHost;
 use super::{Exit, say, warn};
 use crate::{
     config::Paths,
-    engine::{ProjectFiles, block_on},
+    engine::{Adjustments, PluginProviders, ProjectFiles, block_on},
     plugins::{Host, Launch, Output, Supervisor, Verb},
+    providers::Catalog,
     tui,
 };
 
@@ -58,6 +59,28 @@ pub(super) fn manager(
     let host = Rc::new(ShellHost::new(paths, project_files)?);
     let launch = Launch { paths: paths.clone(), headless: true, no_plugins: false };
     Ok(Supervisor::new(launch, host.clone(), host.configs()?, host.trusted()))
+}
+
+/// Runs `work` on the providers as plugins leave them. The plugins run for as long as it takes.
+pub(super) fn with_providers<T>(
+    paths: &Paths,
+    work: impl AsyncFnOnce(Catalog) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
+    let (mut host, mut config) =
+        (ShellHost::new(paths, ProjectFiles::IfTrusted)?, super::load_config(paths)?);
+    host.asks = true;
+    let (trusted, launch) =
+        (host.trusted(), Launch { paths: paths.clone(), headless: true, no_plugins: false });
+    let plugins = Supervisor::new(launch, Rc::new(host), config.plugins.clone(), trusted);
+    block_on(async {
+        plugins.start_for_providers();
+        plugins.settled().await;
+        Adjustments::gather(&plugins, &config, paths).await.apply(&mut config);
+        let outcome =
+            work(Catalog::new(&config, paths).extended(Some(PluginProviders::of(&plugins)))).await;
+        plugins.shutdown().await;
+        outcome
+    })?
 }
 
 async fn perform(verb: Verb, plugins: &Supervisor, paths: &Paths) -> anyhow::Result<Output> {

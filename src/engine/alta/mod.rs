@@ -2,16 +2,19 @@
 //!
 //! Its output is JSON records, one to a line, and the last gives the exit code.
 
+mod contributed;
 mod job;
 mod plugin;
 mod session;
+mod settings;
 mod skill;
 
 use std::rc::Rc;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use serde_json::{Value, json};
 
+use self::contributed::Contributed;
 use super::agent::Agent;
 use crate::{
     policy::Access,
@@ -20,7 +23,7 @@ use crate::{
 
 pub(super) const SIGNATURE: Signature = Signature {
     name: "alta",
-    description: "altatui's own command line: job (start COMMAND in the background), session (create TASK for a sub-agent), skill, plugin (extend yourself). Add --help at any level.",
+    description: "altatui's own command line: job (start COMMAND in the background), session (create TASK for a sub-agent), skill, settings, plugin (extend yourself) and more. Add --help at any level.",
     parameters: &[Parameter::required("args", Kind::Words, "")],
 };
 
@@ -39,6 +42,9 @@ enum Line {
     /// Instructions for particular kinds of task
     #[command(subcommand)]
     Skill(skill::Skill),
+    /// The settings of plugins
+    #[command(subcommand)]
+    Settings(settings::Settings),
     /// Write, build and inspect plugins; load the skill write-plugin first
     #[command(subcommand)]
     Plugin(crate::plugins::Verb),
@@ -51,6 +57,7 @@ impl Line {
             Self::Session(verb) => Box::new(verb),
             Self::Project(verb) => Box::new(verb),
             Self::Skill(verb) => Box::new(verb),
+            Self::Settings(verb) => Box::new(verb),
             Self::Plugin(verb) => Box::new(verb),
         }
     }
@@ -93,11 +100,19 @@ pub(super) fn parse(agent: &Rc<Agent>, arguments: Arguments) -> anyhow::Result<B
     if words.first().is_some_and(|first| first == "alta") {
         words.remove(0);
     }
-    Ok(Box::new(Invocation {
-        agent: agent.clone(),
-        verb: Line::try_parse_from(&words).map(Line::into_verb),
-        words,
-    }))
+    Ok(Box::new(Invocation { agent: agent.clone(), verb: verb(agent, &words), words }))
+}
+
+pub(super) fn is_built_in(name: &str) -> bool {
+    Line::has_subcommand(name)
+}
+
+fn verb(agent: &Agent, words: &[String]) -> Result<Box<dyn Verb>, clap::Error> {
+    if let Some(command) = Contributed::find(agent, words) {
+        return Ok(Box::new(command));
+    }
+    let line = Line::command().after_help(Contributed::help(agent).unwrap_or_default());
+    Line::from_arg_matches(&line.try_get_matches_from(words)?).map(Line::into_verb)
 }
 
 impl Action for Invocation {

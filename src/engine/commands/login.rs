@@ -5,14 +5,14 @@ use std::rc::Rc;
 use futures_util::future::LocalBoxFuture;
 
 use crate::{
-    engine::{Engine, env::Env},
+    engine::{Engine, env::Env, plugins},
     protocol::Tone,
-    providers::{Catalog, auth::Prompter},
+    providers::auth::Prompter,
 };
 
 pub(super) async fn login(engine: &Rc<Engine>, provider: &str) -> anyhow::Result<()> {
     let (env, config) = (&engine.env, engine.env.settings.config());
-    let catalog = Catalog::new(&config, &env.paths);
+    let catalog = plugins::catalog(env, &config);
     let provider = if provider.is_empty() {
         let choice = |name: String| (name.clone(), name, String::new());
         let choices = catalog.sign_in_names().into_iter().map(choice).collect();

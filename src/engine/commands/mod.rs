@@ -20,7 +20,7 @@ use tokio::task::spawn_local;
 use super::{
     Engine, ProjectFiles, Resume,
     inbox::{Author, Prompt, Work},
-    skills,
+    plugins, skills,
 };
 use crate::{
     protocol::{CommandInfo, Event, Tone},
@@ -58,7 +58,7 @@ const COMMANDS: &[Command] = commands! {
     "context", "Show what fills the model's window" => reports::context;
     "usage", "Show tokens, cache hits and cost" => reports::usage;
     "permissions", "Show the rules, and revoke those that you gave" => permissions::review;
-    "reload", "Rebuild the plugins that have changed, or those that you name" => super::plugins::reload;
+    "reload", "Rebuild the plugins that have changed, or those that you name" => plugins::reload;
     "trust", "Review this project's config and plugins" => trust::review;
 };
 
@@ -87,15 +87,19 @@ pub(super) fn publish(engine: &Engine) {
 }
 
 pub(super) async fn run(engine: Rc<Engine>, name: String, args: String) {
-    let (env, args) = (&engine.env, args.trim());
-    let result = match COMMANDS.iter().find(|command| command.name == name) {
-        Some(command) => (command.run)(&engine, args).await,
-        None => match env.plugins.run_command(&name, args).await {
+    let Some((name, args)) = plugins::intercept(&engine.agent(), name, args).await else { return };
+    let result = perform(&engine, &name, args.trim()).await;
+    result.unwrap_or_else(|error| engine.env.outbox.error(&error));
+}
+
+pub(super) async fn perform(engine: &Rc<Engine>, name: &str, args: &str) -> anyhow::Result<()> {
+    match COMMANDS.iter().find(|command| command.name == name) {
+        Some(command) => (command.run)(engine, args).await,
+        None => match engine.env.plugins.run_command(engine.agent().id(), name, args).await {
             Some(result) => result,
-            None => send_prompt_file(&engine, &name, args),
+            None => send_prompt_file(engine, name, args),
         },
-    };
-    result.unwrap_or_else(|error| env.outbox.error(&error));
+    }
 }
 
 /// `$ARGUMENTS` stands for what follows the command. A file without it gets that at its end.
@@ -132,8 +136,16 @@ pub(super) fn start_up(engine: &Rc<Engine>) -> anyhow::Result<()> {
         }
         env.plugins.start(engine);
         warn_of_config(engine);
-        first_model(engine)?;
-        env.ready.cancel();
+        let (engine, chosen) = (engine.clone(), first_model(engine));
+        if !env.plugins.may_bring_model() {
+            env.ready.cancel();
+            return chosen;
+        }
+        spawn_local(async move {
+            let chosen = or_model_of_plugin(&engine, chosen).await;
+            chosen.unwrap_or_else(|error| engine.env.outbox.error(&error));
+            engine.env.ready.cancel();
+        });
         return Ok(());
     }
     publish(engine);
@@ -147,7 +159,7 @@ pub(super) fn start_up(engine: &Rc<Engine>) -> anyhow::Result<()> {
             report(trust::review(&engine, "").await);
         }
         warn_of_config(&engine);
-        report(first_model(&engine));
+        report(or_model_of_plugin(&engine, first_model(&engine)).await);
         match env.options.resume {
             Resume::Pick => report(sessions::resume(&engine, "").await),
             Resume::No => report(sessions::tell_of_live_runs(&engine)),
@@ -166,6 +178,16 @@ fn first_model(engine: &Engine) -> anyhow::Result<()> {
         Some(choice) => engine.agent().choose_model(choice),
         None => engine.agent().adopt_model(None),
     }
+}
+
+/// With no model so far, waits for the plugins that are starting, and tries again.
+async fn or_model_of_plugin(engine: &Engine, chosen: anyhow::Result<()>) -> anyhow::Result<()> {
+    let env = &engine.env;
+    if engine.agent().model().is_some() {
+        return chosen;
+    }
+    env.plugins.settle(env).await;
+    first_model(engine)
 }
 
 fn warn_of_config(engine: &Engine) {

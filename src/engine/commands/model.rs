@@ -7,9 +7,9 @@ use anyhow::{Context, ensure};
 use super::setup;
 use crate::{
     config::{set_or_remove, table_at},
-    engine::Engine,
+    engine::{Engine, plugins},
     protocol::Tone,
-    providers::{Catalog, ModelChoice, ModelInfo},
+    providers::{ModelChoice, ModelInfo},
 };
 
 pub(super) async fn choose(engine: &Rc<Engine>, args: &str) -> anyhow::Result<()> {
@@ -19,7 +19,7 @@ pub(super) async fn choose(engine: &Rc<Engine>, args: &str) -> anyhow::Result<()
         return switch(engine, args);
     }
     let config = env.settings.config();
-    let catalog = Catalog::new(&config, &env.paths);
+    let catalog = plugins::catalog(env, &config);
     let names = catalog.names();
     if names.is_empty() {
         return setup::add_provider(engine).await;

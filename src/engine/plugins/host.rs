@@ -1,16 +1,19 @@
 //! The engine as the supervisor sees it.
 
 use std::{
-    path::Path,
+    path::{Path, PathBuf},
     rc::{Rc, Weak},
 };
 
+use anyhow::Context;
 use futures_util::future::LocalBoxFuture;
+use serde_json::Value;
 
+use super::{models, sessions};
 use crate::{
     engine::{Engine, alta, commands, env::Env},
-    plugins::{Host, PluginConfigs, Secrets},
-    policy::trust::Fingerprint,
+    plugins::{Host, PluginConfigs, Secrets, SessionRequest},
+    policy::trust::{self, Fingerprint},
     protocol::{Answer, Event, FRONT_END_COMMANDS, Form, PluginEvent, Tone},
     providers::Catalog,
     tools::Builtin,
@@ -58,6 +61,32 @@ impl Host for EngineHost {
 
     fn has_tool(&self, name: &str) -> bool {
         Builtin::named(name).is_some() || name == alta::SIGNATURE.name
+    }
+
+    fn has_alta_command(&self, name: &str) -> bool {
+        alta::is_built_in(name)
+    }
+
+    fn model_shapers_changed(&self) {
+        if let Some(engine) = self.0.upgrade() {
+            tokio::task::spawn_local(async move { models::adapt(&engine.env).await });
+        }
+    }
+
+    fn in_session(&self, request: SessionRequest) -> LocalBoxFuture<'_, anyhow::Result<Value>> {
+        Box::pin(async move {
+            sessions::serve(&self.0.upgrade().context("altatui is closing")?, request).await
+        })
+    }
+
+    fn repository(&self) -> PathBuf {
+        self.with(|env| trust::repository(&env.paths.project))
+    }
+
+    fn is_trusted(&self, file: &Path) -> bool {
+        self.with(|env| {
+            env.settings.project_is_trusted() && env.options.project_files.cover(&env.paths, file)
+        })
     }
 
     fn configs(&self) -> anyhow::Result<PluginConfigs> {

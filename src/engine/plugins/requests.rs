@@ -31,6 +31,9 @@ async fn serve(engine: &Rc<Engine>, request: PluginRequest) -> anyhow::Result<()
             let kept = env.paths.display(&plugins.remove(&id)?);
             env.outbox.notice(Tone::Info, format!("Plugin {id} was moved to {kept}"));
         }
+        PluginRequest::SetSetting { name, text } => {
+            crate::plugins::change_setting(plugins, &name, text.as_deref())?;
+        }
         PluginRequest::Trust => commands::trust::review(engine, "").await?,
     }
     Ok(())

@@ -1,16 +1,18 @@
 //! A call of a plugin's tool, in the shape of every other.
 
+use alta_plugin_api::{Tool, ToolEffect, ToolOutput};
 use anyhow::{Context as _, anyhow};
 use serde_json::Value;
 
 use crate::{
-    plugins::PluginTool,
+    plugins::Offer,
     policy::Access,
     tools::{Action, Arguments, Context, Output, Running},
 };
 
 pub(super) struct ToolAction {
-    pub tool: PluginTool,
+    pub tool: Offer<Tool>,
+    pub session: String,
     pub arguments: Arguments,
 }
 
@@ -21,22 +23,29 @@ impl Action for ToolAction {
             [Value::String(only)] => only.clone(),
             _ => Value::from(self.arguments.clone()).to_string(),
         };
-        (self.tool.name.clone(), subject)
+        (self.tool.about.name.clone(), subject)
     }
 
     fn access(&self) -> Access {
-        Access::PluginTool { read_only: self.tool.read_only }
+        match self.tool.about.effect {
+            ToolEffect::External => {
+                Access::Unknown { reason: "Another program carries it out.".into() }
+            }
+            effect => Access::PluginTool { read_only: effect == ToolEffect::ReadOnly },
+        }
     }
 
     fn run(self: Box<Self>, context: Context) -> Running {
-        let Self { tool, arguments } = *self;
+        let Self { tool, session, arguments } = *self;
         Box::pin(async move {
-            let reply = context.cancel.run_until_cancelled(tool.call(arguments.into())).await;
-            let text = reply.context("The user stopped it.")?;
-            Ok(Output::shown(
-                text.map_err(|error| anyhow!("Plugin {}: {error}", tool.plugin))?,
-                false,
-            ))
+            let call = tool.call(session, arguments.into(), context.progress);
+            let reply =
+                context.cancel.run_until_cancelled(call).await.context("The user stopped it.")?;
+            let ToolOutput { text, images, failed } =
+                reply.map_err(|error| anyhow!("Plugin {}: {error}", tool.plugin))?;
+            let mut output = Output::shown(text, failed);
+            output.content.images = images.into_iter().map(Into::into).collect();
+            Ok(output)
         })
     }
 }

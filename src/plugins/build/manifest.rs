@@ -33,11 +33,11 @@ pub fn api_hash() -> &'static str {
 
 /// Puts the API's crate in `folder`. Files that are right are not touched, or cargo would rebuild.
 pub fn unpack_api(folder: &Path) -> io::Result<()> {
-    fs::create_dir_all(folder.join("src"))?;
     let manifest = [API_MANIFEST, DEPENDENCIES].concat();
     let sources = API.iter().map(|(name, text)| (folder.join("src").join(name), *text));
     for (path, text) in sources.chain([(folder.join("Cargo.toml"), manifest.as_str())]) {
         if !fs::read(&path).is_ok_and(|found| found == text.as_bytes()) {
+            fs::create_dir_all(path.parent().unwrap_or(folder))?;
             fs::write(path, text)?;
         }
     }

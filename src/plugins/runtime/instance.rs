@@ -8,23 +8,26 @@ use std::{
     time::Duration,
 };
 
-use alta_plugin_api::wire::{
-    About, Contribution, FromPlugin, Key, Reply, Setup, ToPlugin, VERSION, View,
+use alta_plugin_api::{
+    SettingChange,
+    wire::{About, Contribution, FromPlugin, Hook, Key, Reply, Setup, ToPlugin, VERSION, View},
 };
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 use tokio::{
     sync::{mpsc, oneshot, watch},
     task::spawn_local,
-    time::{Instant, sleep, timeout, timeout_at},
+    time::{Instant, sleep, timeout},
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Link, services::Services};
-use crate::plugins::env::Env;
+use super::{Letter, Link, News, courier::Courier, services::Services};
+use crate::plugins::{env::Env, names::describe};
 
 const HANDSHAKE: Duration = Duration::from_secs(10);
 /// A plugin that takes longer to drop a cancelled call is stuck, and is ended.
 const ACKNOWLEDGE: Duration = Duration::from_secs(3);
+const HOOK_LIMIT: Duration = Duration::from_secs(10);
+/// For the last events to be taken, and then again for the plugin to stop.
 const STOP: Duration = Duration::from_secs(1);
 const MAX_CONTRIBUTIONS: usize = 1000;
 
@@ -34,7 +37,34 @@ pub trait Owner {
     fn admit(&self, about: &About) -> Result<(String, Option<Setup>), String>;
     /// Tells the user of a failure that nobody waits for.
     fn report(&self, problem: &str);
+    /// Keeps a problem for the plugin's report, without a word to the user.
+    fn note(&self, problem: &str);
+    fn log(&self, line: &str);
     fn wants_reload(self: Rc<Self>);
+}
+
+/// One call of a contribution.
+pub struct Invocation {
+    pub key: Key,
+    pub session: Option<String>,
+    pub input: Value,
+    /// How long it may go without news. Time spent waiting for the user does not count.
+    pub limit: Option<Duration>,
+    /// Takes its news. Without this, any is ignored.
+    pub progress: Option<Rc<dyn Fn(Value)>>,
+}
+
+impl Invocation {
+    pub fn new(key: Key, input: Value) -> Self {
+        Self { key, session: None, input, limit: None, progress: None }
+    }
+}
+
+/// A call that has not been answered yet.
+struct Waiting {
+    reply: oneshot::Sender<Reply>,
+    progress: Option<Rc<dyn Fn(Value)>>,
+    last_news: Option<Instant>,
 }
 
 pub struct StartError {
@@ -50,7 +80,12 @@ pub struct Instance {
     /// Each plugin of the process, with its id.
     members: Vec<(String, About)>,
     contributions: RefCell<BTreeMap<Key, (Contribution, Option<View>)>>,
-    calls: RefCell<HashMap<u64, oneshot::Sender<Reply>>>,
+    /// What each plugin was last told of its keys in the config.
+    options: RefCell<Vec<Map<String, Value>>>,
+    number: u64,
+    owner: Rc<dyn Owner>,
+    pub(super) courier: Courier,
+    calls: RefCell<HashMap<u64, Waiting>>,
     next_call: Cell<u64>,
     services: Rc<Services>,
     ready: watch::Sender<Option<Result<(), String>>>,
@@ -112,7 +147,13 @@ impl Instance {
             setups.push(setup);
         }
         let lease = Lease(Rc::new(Self {
-            services: Services::new(env.clone(), owner, link.to_plugin.clone()),
+            services: Services::new(env.clone(), owner.clone(), link.to_plugin.clone()),
+            options: RefCell::new(
+                setups.iter().map(|it| it.clone().unwrap_or_default().options).collect(),
+            ),
+            number: env.starts.replace(env.starts.get() + 1),
+            owner,
+            courier: Courier::default(),
             stopping: env.closing.child_token(),
             env,
             to_plugin: link.to_plugin.clone(),
@@ -145,6 +186,65 @@ impl Instance {
         self.contributions.borrow()
     }
 
+    /// Tells it from every other instance of this launch.
+    pub fn number(&self) -> u64 {
+        self.number
+    }
+
+    pub fn hook_limit(&self, key: Key) -> Duration {
+        self.members[key.plugin].1.hook_timeout_ms.map_or(HOOK_LIMIT, Duration::from_millis)
+    }
+
+    pub fn note_failure(&self, key: Key, error: &str) {
+        let what = self.contributions().get(&key).map(|(it, _)| describe(it));
+        self.owner.note(&format!("{} failed: {error}", what.unwrap_or("a hook".into())));
+    }
+
+    pub fn option(&self, plugin: usize, key: &str) -> Option<Value> {
+        self.options.borrow()[plugin].get(key).cloned()
+    }
+
+    /// The keys of the settings that it declares.
+    pub fn setting_keys(&self) -> Vec<String> {
+        let all = self.contributions();
+        let keys = all.values().filter_map(|(contribution, _)| match contribution {
+            Contribution::Setting(setting) => Some(setting.key.clone()),
+            _ => None,
+        });
+        keys.collect()
+    }
+
+    /// Gives a plugin its keys as they are now, and tells it which of its settings have changed.
+    pub fn configure(self: &Rc<Self>, plugin: usize, options: Map<String, Value>) {
+        let old = std::mem::replace(&mut self.options.borrow_mut()[plugin], options.clone());
+        if old == options {
+            return;
+        }
+        self.send(ToPlugin::Options(plugin, options.clone()));
+        for (_, (contribution, _)) in self.contributions().iter().filter(|it| it.0.plugin == plugin)
+        {
+            if let Contribution::Setting(setting) = contribution
+                && setting.value(old.get(&setting.key)) != setting.value(options.get(&setting.key))
+            {
+                self.tell_own(Some(plugin), &SettingChange { key: setting.key.clone() });
+            }
+        }
+    }
+
+    /// Calls a hook of one of its plugins, or of all, without waiting.
+    pub fn tell_own<H: Hook>(self: &Rc<Self>, plugin: Option<usize>, news: &H) {
+        for (&key, (contribution, _)) in self.contributions().iter() {
+            let is_hook = matches!(contribution, Contribution::Hook(name) if name == H::NAME);
+            if is_hook && plugin.is_none_or(|plugin| plugin == key.plugin) {
+                self.tell(Letter { key, session: None, news: News::Other(json!(news)) });
+            }
+        }
+    }
+
+    pub fn tell(self: &Rc<Self>, letter: Letter) {
+        self.courier.post(self, letter);
+    }
+
     /// Tells it the terminal's width.
     pub fn resize(&self) {
         if let Some(columns) = self.env.columns.get() {
@@ -153,7 +253,7 @@ impl Instance {
     }
 
     pub fn cancel_dialogs(&self) {
-        self.services.withdraw_all();
+        self.services.cancel_dialogs();
     }
 
     pub fn is_running(&self) -> bool {
@@ -165,13 +265,15 @@ impl Instance {
         once_set(&self.ended).await
     }
 
-    /// Calls a contribution. Time spent waiting for the user does not count against `limit`.
     /// Dropping the future cancels the call.
-    pub async fn call(self: Rc<Self>, key: Key, input: Value, limit: Option<Duration>) -> Reply {
+    pub async fn call(self: Rc<Self>, call: Invocation) -> Reply {
+        let Invocation { key, session, input, limit, progress } = call;
         let id = self.next_call.replace(self.next_call.get() + 1);
         let (sender, mut reply) = oneshot::channel();
-        if self.is_running() && self.send(ToPlugin::Call { id, key, input }) {
-            self.calls.borrow_mut().insert(id, sender);
+        if self.is_running() && self.send(ToPlugin::Call { id, key, session, input }) {
+            self.calls
+                .borrow_mut()
+                .insert(id, Waiting { reply: sender, progress, last_news: None });
         } else {
             return Err("it is not running".into());
         }
@@ -179,9 +281,12 @@ impl Instance {
         let Some(limit) = limit else { return reply.await.unwrap_or_else(|e| Err(e.to_string())) };
         let mut since = Instant::now();
         loop {
-            match (timeout_at(since + limit, &mut reply).await, self.services.last_dialog()) {
-                (Ok(reply), _) => return reply.unwrap_or_else(|error| Err(error.to_string())),
-                (Err(_), Some(dialog)) if dialog > since => since = dialog,
+            if let Ok(reply) = timeout(limit.saturating_sub(since.elapsed()), &mut reply).await {
+                return reply.unwrap_or_else(|error| Err(error.to_string()));
+            }
+            let news = self.calls.borrow().get(&id).and_then(|call| call.last_news);
+            match self.services.last_dialog().max(news) {
+                Some(sign_of_life) if sign_of_life > since => since = sign_of_life,
                 _ => return Err(format!("it did not answer within {} s", limit.as_secs_f32())),
             }
         }
@@ -209,6 +314,8 @@ impl Instance {
         };
         let stop = async {
             self.stopping.cancelled().await;
+            self.cancel_dialogs();
+            let _ = timeout(STOP, self.courier.done()).await;
             self.send(ToPlugin::Stop);
             sleep(STOP).await;
         };
@@ -225,9 +332,9 @@ impl Instance {
         }
         let reason = if self.stopping.is_cancelled() { "was stopped".into() } else { reason };
         for (_, call) in self.calls.take() {
-            let _ = call.send(Err(format!("it {reason}")));
+            let _ = call.reply.send(Err(format!("it {reason}")));
         }
-        self.cancel_dialogs();
+        self.services.end();
         self.end(reason);
     }
 
@@ -236,7 +343,17 @@ impl Instance {
         match message {
             FromPlugin::Reply(id, reply) => {
                 if let Some(call) = self.calls.borrow_mut().remove(&id) {
-                    let _ = call.send(reply);
+                    let _ = call.reply.send(reply);
+                }
+                return Ok(());
+            }
+            FromPlugin::Progress(id, news) => {
+                let progress = self.calls.borrow_mut().get_mut(&id).and_then(|call| {
+                    call.last_news = call.progress.is_some().then(Instant::now);
+                    call.progress.clone()
+                });
+                if let Some(progress) = progress {
+                    progress(news);
                 }
                 return Ok(());
             }
@@ -271,7 +388,9 @@ impl Drop for OpenCall<'_> {
         let (instance, id) = (self.0.clone(), self.1);
         let (sender, acknowledged) = oneshot::channel();
         match instance.calls.borrow_mut().get_mut(&id) {
-            Some(waiting) if !instance.stopping.is_cancelled() => *waiting = sender,
+            Some(waiting) if !instance.stopping.is_cancelled() => {
+                *waiting = Waiting { reply: sender, progress: None, last_news: None }
+            }
             _ => return,
         }
         instance.send(ToPlugin::Cancel(id));

@@ -40,6 +40,11 @@ impl Log {
     /// Adds a line from altatui itself.
     pub fn note(&self, text: &str) {
         self.secrets.take();
+        self.stamp(text);
+    }
+
+    /// Adds a line with the time.
+    pub fn stamp(&self, text: &str) {
         self.write(&format!("[{:.0}] {text}", jiff::Timestamp::now()));
     }
 

@@ -1,7 +1,12 @@
 //! A running plugin: its process, its log, and the conversation with it.
 
+mod courier;
+mod data;
+mod database;
 mod instance;
+mod local;
 mod log;
+mod mailbox;
 mod process;
 mod services;
 
@@ -9,9 +14,14 @@ use alta_plugin_api::wire::{FromPlugin, ToPlugin};
 use futures_util::future::LocalBoxFuture;
 use tokio::sync::mpsc;
 
-pub use instance::{Instance, Lease, Owner, StartError};
+pub use instance::{Instance, Invocation, Lease, Owner, StartError};
+pub use local::host;
 pub use log::Log;
+pub use mailbox::{Letter, News};
 pub use process::spawn;
+
+/// How many messages may wait for a plugin that does not read them.
+const QUEUE: usize = 1024;
 
 /// The way to a plugin, wherever it runs.
 pub struct Link {

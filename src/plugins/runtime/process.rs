@@ -20,7 +20,7 @@ use tokio::{
     time::timeout,
 };
 
-use super::{Link, Log};
+use super::{Link, Log, QUEUE};
 use crate::{
     plugins::{env::Env, group::Group},
     protocol::{decode, encode},
@@ -45,7 +45,7 @@ pub fn spawn(env: &Env, binary: &Path, log: Rc<Log>) -> io::Result<Link> {
     let output = pipe::Receiver::from_owned_fd(output.into())?;
     let logging = tokio::task::spawn_local(async move { log.record(output).await });
 
-    let (to_plugin, outgoing) = mpsc::channel(1024);
+    let (to_plugin, outgoing) = mpsc::channel(QUEUE);
     let (incoming, from_plugin) = mpsc::channel(16);
     let driver = Box::pin(async move {
         tokio::select! {

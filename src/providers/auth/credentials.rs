@@ -1,20 +1,24 @@
 //! What the user's sign-ins left: one private file for each provider in `auth/`.
 
-use std::{fs, io, path::PathBuf};
+use std::{fs, io, path::PathBuf, rc::Rc};
 
+use alta_plugin_api::Token;
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 use tokio::task::{spawn_blocking, spawn_local};
 
-use super::oauth::Grant;
-use crate::config::{Paths, lock_folder, private_dir, write_atomically};
+use super::oauth::{Grant, expires_soon};
+use crate::{
+    config::{Paths, lock_folder, private_dir, write_atomically},
+    providers::Extension,
+};
 
 #[derive(Clone, Debug)]
 pub struct Credentials {
     folder: PathBuf,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Credential {
     ApiKey {
@@ -22,6 +26,8 @@ pub enum Credential {
     },
     #[serde(rename = "oauth")]
     OAuth(Box<Grant>),
+    /// From a plugin's sign-in. A plugin renews it.
+    Token(Token),
 }
 
 impl Credential {
@@ -30,6 +36,16 @@ impl Credential {
         match self {
             Self::ApiKey { key } => key,
             Self::OAuth(grant) => &grant.access_token,
+            Self::Token(token) => &token.access,
+        }
+    }
+
+    /// Whether it should be renewed by now.
+    pub fn is_due(&self) -> bool {
+        match self {
+            Self::ApiKey { .. } => false,
+            Self::OAuth(grant) => grant.is_due(),
+            Self::Token(token) => expires_soon(token.expires_at),
         }
     }
 }
@@ -61,19 +77,30 @@ impl Credentials {
     ///
     /// A refresh token may work only once. So instances take turns, each looks first whether another
     /// has done it, and the work goes on if the caller stops waiting.
-    pub async fn refresh(&self, provider: &str, stale: &Grant) -> anyhow::Result<Credential> {
-        let (credentials, name, stale) = (self.clone(), provider.to_owned(), stale.clone());
+    pub async fn refresh(
+        &self,
+        provider: &str,
+        stale: Credential,
+        plugins: Option<Rc<dyn Extension>>,
+    ) -> anyhow::Result<Credential> {
+        let (credentials, name) = (self.clone(), provider.to_owned());
         let refresh = async move {
             let folder = credentials.folder.clone();
             let _turn = spawn_blocking(move || lock_folder(&folder)).await??;
-            match credentials.get(&name)?.context("you have signed out")? {
-                Credential::OAuth(saved) if *saved == stale || saved.is_due() => {
-                    let fresh = Credential::OAuth(saved.refreshed().await?.into());
-                    credentials.save(&name, &fresh)?;
-                    anyhow::Ok(fresh)
+            let saved = credentials.get(&name)?.context("you have signed out")?;
+            let needs_it = saved == stale || saved.is_due();
+            let fresh = match saved {
+                Credential::OAuth(grant) if needs_it => {
+                    Credential::OAuth(grant.refreshed().await?.into())
                 }
-                newer => Ok(newer),
-            }
+                Credential::Token(token) if needs_it => {
+                    let plugins = plugins.context("the plugin that renews it is not running")?;
+                    Credential::Token(plugins.refresh(&name, token).await?)
+                }
+                newer => return Ok(newer),
+            };
+            credentials.save(&name, &fresh)?;
+            anyhow::Ok(fresh)
         };
         spawn_local(refresh).await?
     }

@@ -46,8 +46,7 @@ impl Grant {
 
     /// Whether it can be renewed, and should be by now.
     pub fn is_due(&self) -> bool {
-        let soon = Timestamp::now().as_second() + MARGIN_SECONDS;
-        self.refresh_token.is_some() && self.expires_at.is_some_and(|end| end <= soon)
+        self.refresh_token.is_some() && expires_soon(self.expires_at)
     }
 
     pub(super) async fn refreshed(self) -> anyhow::Result<Self> {
@@ -57,6 +56,10 @@ impl Grant {
         let fresh = Self::new(&self.client, &response.map_err(explain)?);
         Ok(Self { refresh_token: fresh.refresh_token.clone().or(self.refresh_token), ..fresh })
     }
+}
+
+pub(super) fn expires_soon(expires_at: Option<i64>) -> bool {
+    expires_at.is_some_and(|end| end <= Timestamp::now().as_second() + MARGIN_SECONDS)
 }
 
 pub async fn sign_in(client: &OAuthClient, user: &dyn Prompter) -> anyhow::Result<Grant> {

@@ -139,11 +139,13 @@ fn api_prints_docs_and_signatures_but_no_bodies_or_private_items() {
     let api = |name: &str| world.altatui(&["plugin", "api", name]).succeeds().stdout;
     let context = api("Context");
     assert_has(&context, "/// Notices and dialogs.\n    pub fn ui(&self) -> Ui;");
-    assert_lacks(&context, "member");
+    assert_lacks(&context, "member:");
     assert_lacks(&context, "pub(crate)");
     assert_has(api("Verdict"), "Block(String),");
     assert_has(api("Plugin::tool"), "A: DeserializeOwned + JsonSchema + 'static,");
     assert_has(api("PluginWidget"), "fn render(&mut self, area: Rect, buf: &mut Buffer);");
     assert_has(world.altatui(&["plugin", "api"]).stdout, "TestKit");
-    world.altatui(&["plugin", "api", "Member"]).exits(1, "the API has no `Member`; it has Amend, ");
+    world
+        .altatui(&["plugin", "api", "Member"])
+        .exits(1, "the API has no `Member`; it has AltaOutput, ");
 }

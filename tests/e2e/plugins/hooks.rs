@@ -4,7 +4,9 @@ use serde_json::json;
 
 use crate::support::{
     Reply, assert_has, assert_lacks,
-    plugins::{PROBE, SHOUT, answering, broken, install, probe, status, version, world},
+    plugins::{
+        PROBE, SHOUT, answering, broken, install, install_built, probe, status, version, world,
+    },
     world::AUTO,
 };
 
@@ -33,7 +35,7 @@ fn a_plugin_built_at_start_serves_its_tool_and_guards_the_very_first_call() {
 #[test]
 fn hooks_replace_arguments_and_results_and_permissions_judge_what_they_left() {
     let world = world();
-    install(&world, "probe", PROBE);
+    install_built(&world, "probe", PROBE);
     let denied = world.results(&[], [Reply::shell("echo before replace")]);
     assert_has(&denied[0], "needs approval");
     assert!(!world.has("replaced"));
@@ -48,7 +50,7 @@ fn hooks_replace_arguments_and_results_and_permissions_judge_what_they_left() {
 #[test]
 fn a_call_that_a_hook_could_not_judge_is_blocked_unless_the_plugin_says_otherwise() {
     let mut world = world();
-    install(&world, "probe", PROBE);
+    install_built(&world, "probe", PROBE);
     let calls =
         || ["error", "panic", "hang", "exit"].map(|it| Reply::shell(&format!("echo before {it}")));
     let causes = [
@@ -70,7 +72,7 @@ fn a_call_that_a_hook_could_not_judge_is_blocked_unless_the_plugin_says_otherwis
 #[test]
 fn a_failed_hook_after_a_call_is_skipped_and_logged() {
     let world = world();
-    install(&world, "probe", PROBE);
+    install_built(&world, "probe", PROBE);
     let calls = ["error", "panic", "hang"].map(|it| Reply::shell(&format!("echo after {it}")));
     assert_eq!(world.results(AUTO, calls), ["after error\n", "after panic\n", "after hang\n"]);
     assert_has(status(&world, "probe")["log"].to_string(), "on_tool_result failed: as asked");
@@ -79,7 +81,7 @@ fn a_failed_hook_after_a_call_is_skipped_and_logged() {
 #[test]
 fn a_guard_that_no_longer_starts_still_blocks() {
     let world = world();
-    install(&world, "probe", PROBE);
+    install_built(&world, "probe", PROBE);
     assert_eq!(world.result(Reply::shell("echo hi")), "hi\n");
     world.write("doomed", "");
     assert_has(
@@ -91,7 +93,7 @@ fn a_guard_that_no_longer_starts_still_blocks() {
 #[test]
 fn headless_dialogs_are_cancelled_and_a_hook_can_ask_for_its_own_reload() {
     let world = world();
-    install(&world, "probe", PROBE);
+    install_built(&world, "probe", PROBE);
     let calls = [
         probe("ask"),
         Reply::shell("echo before ask"),
@@ -107,7 +109,7 @@ fn headless_dialogs_are_cancelled_and_a_hook_can_ask_for_its_own_reload() {
 #[test]
 fn tools_can_be_added_and_withdrawn_while_it_runs() {
     let world = world();
-    install(&world, "probe", PROBE);
+    install_built(&world, "probe", PROBE);
     assert_eq!(
         world.results(&[], [probe("grow"), Reply::call("grown", json!({"action": ""}))])[1],
         "new"

@@ -3,7 +3,7 @@
 use crate::support::{
     Reply, World, assert_has, assert_lacks, is_alive,
     model::Gate,
-    plugins::{PROBE, answering, broken, install, probe, status, version, world},
+    plugins::{PROBE, answering, broken, install, install_built, probe, status, version, world},
     terminal::{ESC, IDLE, Terminal},
     wait_until,
 };
@@ -89,7 +89,7 @@ fn restart_builds_the_edit_and_goes_on_in_the_same_session() {
 #[test]
 fn a_plugin_asks_and_reloads_itself_from_a_hook_and_leaves_no_process() {
     let world = world();
-    install(&world, "probe", PROBE);
+    install_built(&world, "probe", PROBE);
     let mut terminal = Terminal::open(&world, &["--permission-mode", "auto"]);
     let [ask, reload] = ["ask", "reload"].map(|it| Reply::shell(&format!("echo before {it}")));
     world.model.play([probe("child"), ask, reload, Reply::text("Done.")]);

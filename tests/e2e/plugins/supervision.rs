@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::support::{
     Reply, assert_has, assert_lacks, is_alive,
-    plugins::{PROBE, answering, install, probe, status, version, world},
+    plugins::{PROBE, answering, install, install_built, probe, status, version, world},
     wait_until,
     world::{AUTO, KEY},
 };
@@ -12,7 +12,7 @@ use crate::support::{
 #[test]
 fn a_panic_or_an_error_fails_the_call_and_the_process_goes_on() {
     let world = world();
-    install(&world, "probe", PROBE);
+    install_built(&world, "probe", PROBE);
     let results = world.results(&[], ["child", "panic", "error", "child"].map(probe));
     assert_eq!(results[1..3], ["Plugin probe: panicked: on purpose", "Plugin probe: as asked"]);
     assert_eq!(results[0].split(' ').next(), results[3].split(' ').next());
@@ -23,7 +23,7 @@ fn a_panic_or_an_error_fails_the_call_and_the_process_goes_on() {
 fn restarts_back_off_and_stop_and_other_plugins_go_on() {
     let mut world = world();
     world.set("PROBE_POLICY", "continue");
-    install(&world, "probe", PROBE);
+    install_built(&world, "probe", PROBE);
     install(&world, "other", &answering("unharmed"));
     let calls = ["exit", "flood", "huge", "", "exit", ""].map(probe);
     world.model.play(calls.into_iter().chain([version(), Reply::text("Done.")]));
@@ -41,7 +41,7 @@ fn restarts_back_off_and_stop_and_other_plugins_go_on() {
 #[test]
 fn a_plugin_that_is_stuck_is_ended_and_restarted() {
     let world = world();
-    install(&world, "probe", PROBE);
+    install_built(&world, "probe", PROBE);
     let stuck = ["spin", "again", "once more"].map(|it| Reply::shell(&format!("echo before {it}")));
     let results = world.results(AUTO, stuck.into_iter().chain([probe("")]));
     assert_has(&results[0], "did not answer within 2 s");
@@ -53,7 +53,7 @@ fn a_plugin_that_is_stuck_is_ended_and_restarted() {
 fn its_log_is_bounded_and_holds_no_key() {
     let mut world = world();
     world.set("OPENAI_API_KEY", "sk-from-the-environment");
-    install(&world, "probe", PROBE);
+    install_built(&world, "probe", PROBE);
     world.configure(&format!("[plugins.probe]\nknown = \"{KEY}\""));
     world.results(&[], [probe("key")]);
     assert_has(
@@ -71,7 +71,7 @@ fn its_log_is_bounded_and_holds_no_key() {
 #[test]
 fn a_reload_and_an_exit_stop_it_in_order_and_leave_none_of_its_processes() {
     let world = world();
-    install(&world, "probe", PROBE);
+    install_built(&world, "probe", PROBE);
     let results = world.results(
         AUTO,
         [probe("child"), Reply::alta(&["plugin", "reload", "probe"]), probe("child")],
@@ -85,7 +85,7 @@ fn a_reload_and_an_exit_stop_it_in_order_and_leave_none_of_its_processes() {
 #[test]
 fn killing_the_engine_ends_even_a_stuck_plugin_and_its_children() {
     let world = world();
-    install(&world, "probe", PROBE);
+    install_built(&world, "probe", PROBE);
     world.model.play([probe("child"), probe("spin")]);
     let mut engine = world.command(&["run", "go"]).spawn().unwrap();
     wait_until("the plugin spins", || world.has("spinning"));

@@ -1,0 +1,66 @@
+//! JSON that outlives reloads, disabling and restarts.
+
+use std::{path::Path, rc::Rc};
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::{
+    Context, Result,
+    member::Member,
+    wire::{DataAction, Service},
+};
+
+impl<S: 'static> Context<S> {
+    /// The plugin's saved values, in `plugin-data/ID/` of the user's folder or the project's.
+    pub fn data(&self, scope: Scope) -> Data {
+        Data { member: self.member.clone(), scope }
+    }
+
+    /// The text of a file that the workspace's trust covers, such as `.alta/mcp.json`, from the
+    /// project's root. None if it is missing, or the user has not approved what is in it now.
+    pub async fn trusted_file(&self, path: &Path) -> Result<Option<String>> {
+        let text = self.member.clone().ask(Service::TrustedFile(path.into())).await?;
+        Ok(text.as_str().map(Into::into))
+    }
+}
+
+/// Whose a saved value or a setting is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Scope {
+    /// The user's, in every project.
+    #[default]
+    User,
+    /// This project's.
+    Project,
+}
+
+/// Saved values, from [`Context::data`]. Each is a JSON file of up to 8 MB, written atomically.
+///
+/// A name has up to 64 letters, digits, `.`, `_` and `-`, and starts with a letter or digit.
+#[derive(Clone)]
+pub struct Data {
+    member: Rc<Member>,
+    scope: Scope,
+}
+
+impl Data {
+    /// The value of this name; none if it was never written.
+    pub async fn read<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
+        let value = self.ask(name, DataAction::Read).await?;
+        Option::deserialize(value).map_err(|error| format!("the saved `{name}`: {error}").into())
+    }
+
+    /// Saves a value in place of the last.
+    pub async fn write(&self, name: &str, value: &impl Serialize) -> Result {
+        self.ask(name, DataAction::Write(serde_json::to_value(value)?)).await.map(drop)
+    }
+
+    /// Deletes a value, if it is there.
+    pub async fn remove(&self, name: &str) -> Result {
+        self.ask(name, DataAction::Remove).await.map(drop)
+    }
+
+    fn ask(&self, name: &str, action: DataAction) -> crate::member::Job {
+        self.member.clone().ask(Service::Data { scope: self.scope, name: name.into(), action })
+    }
+}

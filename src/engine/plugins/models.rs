@@ -1,0 +1,68 @@
+//! Keeping the config, and each session's model, in step with what plugins make of them.
+
+use std::rc::Rc;
+
+use alta_plugin_api::{Event, wire::Key};
+use tokio::sync::Mutex;
+
+use super::providers::Adjustments;
+use crate::{
+    config::Config,
+    engine::{agent::Agent, env::Env},
+    protocol::Tone,
+};
+
+/// What was last put in force, and what it was made from.
+#[derive(Default)]
+pub(super) struct Adaptation(Mutex<Basis>);
+
+#[derive(Default)]
+struct Basis {
+    shapers: Vec<(u64, Key)>,
+    files: Option<Rc<Config>>,
+    adjustments: Adjustments,
+}
+
+/// Does nothing unless the plugins concerned, or the config under them, have changed.
+pub(super) async fn adapt(env: &Env) {
+    let (plugins, Ok(supervisor)) = (&env.plugins, env.plugins.supervisor()) else { return };
+    let mut basis = plugins.adaptation.0.lock().await;
+    let (shapers, files) = (supervisor.model_shapers(), env.settings.unadjusted());
+    let same_plugins = shapers == basis.shapers;
+    let same_files = basis.files.replace(files.clone()).is_some_and(|it| Rc::ptr_eq(&it, &files));
+    if same_plugins && (same_files || shapers.is_empty()) {
+        return;
+    }
+    let adjustments = Adjustments::gather(supervisor, &files, &env.paths).await;
+    if same_plugins && adjustments == basis.adjustments {
+        return;
+    }
+    (basis.shapers, basis.adjustments) = (shapers, adjustments.clone());
+    env.settings.adjust(Rc::new(move |config| adjustments.apply(config)));
+    for warning in env.settings.config().warnings.iter().skip(files.warnings.len()) {
+        env.outbox.notice(Tone::Warning, warning);
+    }
+    for agent in plugins.agents() {
+        // The model that it has serves on, and one that is missing is reported where it is needed.
+        let _ = choose_again(&agent).inspect_err(|error| tracing::info!("{error:#}"));
+    }
+}
+
+/// Until a session has run, the choice that it was launched with may only now be possible.
+fn choose_again(agent: &Rc<Agent>) -> anyhow::Result<()> {
+    let env = &agent.env;
+    match (agent.model().filter(|_| env.plugins.has_run.get()), &env.options.model) {
+        (Some(model), _) => agent.choose_model(&model.choice().parse()?),
+        (None, Some(choice)) => agent.choose_model(choice),
+        (None, None) => agent.adopt_model(None),
+    }
+}
+
+/// Tells plugins of each new reading of the config, and asks them about it again.
+pub(super) async fn follow_config(env: Rc<Env>) {
+    let mut readings = env.settings.readings();
+    while readings.changed().await.is_ok() {
+        env.plugins.tell(None, || Event::ConfigChanged);
+        adapt(&env).await;
+    }
+}
