@@ -119,8 +119,8 @@ impl Outbox {
         let mut live = feed.0.borrow_mut();
         live.held.retain(|entry| !view.tail.contains(entry));
         view.tail.append(&mut state.missed);
-        link.push(Event::Session(view));
-        state.current.0.iter().cloned().chain(live.replay()).for_each(|event| link.push(event));
+        let events = state.current.0.iter().cloned().chain([Event::Session(view)]);
+        events.chain(live.replay()).for_each(|event| link.push(event));
     }
 
     /// Whether a front end is showing this session.

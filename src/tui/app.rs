@@ -269,11 +269,12 @@ impl App {
     }
 
     fn show_standings(&mut self) {
-        let (id, sessions) = (self.session_id(), self.attention.sessions().iter());
+        let Some(id) = self.shown.as_ref().map(Shown::id) else { return };
+        let sessions = self.attention.sessions().iter();
         let others = sessions.filter(|it| it.id != id).map(|it| it.standing).collect();
         self.screen.status.set_others(others, self.screen.keymap.key_for(Action::Sessions));
         if self.preferences.title {
-            self.effects.push(Effect::Tell(Message::Title(self.attention.title(&id))));
+            self.effects.push(Effect::Tell(Message::Title(self.attention.title(id))));
         }
     }
 

@@ -20,10 +20,12 @@ use super::{
     signals::{Signal, Signals},
     terminal::Terminal,
 };
-use crate::protocol::{Event, Tone, printable};
+use crate::protocol::{Event, Request, Tone, printable};
 
 /// The least time between two frames that only show more of a stream.
 const FRAME_INTERVAL: Duration = Duration::from_millis(33);
+/// How long a frame waits for the engine to stop a run, so that one write shows all of that.
+const ANSWER_TIME: Duration = Duration::from_millis(10);
 /// The longest that a backlog of events keeps keys waiting.
 const TURN: Duration = Duration::from_millis(8);
 
@@ -63,7 +65,7 @@ impl<'a> EventLoop<'a> {
                 self.perform_effects()?;
                 return Ok(ending);
             }
-            if self.next_frame.is_some_and(|due| due <= Instant::now()) {
+            if self.frame_due().is_some_and(|due| due <= Instant::now()) {
                 self.draw();
                 continue;
             }
@@ -82,7 +84,7 @@ impl<'a> EventLoop<'a> {
     fn wait(&self) -> io::Result<[bool; 3]> {
         let backlog = self.link.has_backlog().then(Instant::now);
         let deadline =
-            [backlog, self.next_frame, self.terminal.input_deadline()].into_iter().flatten().min();
+            [backlog, self.frame_due(), self.terminal.input_deadline()].into_iter().flatten().min();
         let timeout = deadline.map(|it| it.saturating_duration_since(Instant::now()));
         let timeout = timeout.and_then(|it| Timespec::try_from(it).ok());
         let stdin = io::stdin();
@@ -121,8 +123,8 @@ impl<'a> EventLoop<'a> {
         for input in inputs {
             if self.ending.is_none() {
                 self.app.input(input);
-                self.perform_effects()?;
                 self.draw_by(Instant::now());
+                self.perform_effects()?;
             }
         }
         Ok(())
@@ -152,7 +154,12 @@ impl<'a> EventLoop<'a> {
     fn perform_effects(&mut self) -> anyhow::Result<()> {
         while let Some(effect) = self.app.next_effect() {
             match effect {
-                Effect::Send(request) => self.link.send(request)?,
+                Effect::Send(request) => {
+                    if request == Request::Interrupt {
+                        self.next_frame = Some(Instant::now() + ANSWER_TIME);
+                    }
+                    self.link.send(request)?;
+                }
                 Effect::Tell(message) => _ = self.on_terminal(|terminal| terminal.tell(message)),
                 Effect::Redraw => self.terminal.invalidate(),
                 Effect::Leave(exit) => self.ending = Some(exit),
@@ -181,6 +188,12 @@ impl<'a> EventLoop<'a> {
         if self.terminal.follow_size() {
             self.app.resize(self.terminal.size());
         }
+    }
+
+    /// While a byte may yet be Esc, a stream stands still: it stops at once for the user, and a slow
+    /// link is clear for the frame that says so.
+    fn frame_due(&self) -> Option<Instant> {
+        self.next_frame.filter(|_| !self.terminal.may_be_escape())
     }
 
     fn draw_by(&mut self, due: Instant) {

@@ -12,4 +12,6 @@ mod support;
 
 mod aimock;
 mod sandbox;
+mod ssh;
+mod ssh_host;
 mod tmux;

@@ -139,6 +139,21 @@ fn a_long_line_of_code_copies_as_one_line() {
 }
 
 #[test]
+fn tmux_takes_the_copy_and_the_title_and_ctrl_j_adds_a_line() {
+    let world = World::new();
+    world.model.play([Reply::text("An answer.")]);
+    let tmux = Tmux::start(&world);
+    tmux.run(&["set-option", "-s", "set-clipboard", "on"]);
+    tmux.keys(&["one", "C-j", "two", "M-Enter", "three", "Enter"]);
+    tmux.wait_for("An answer.\n\n› Ask anything");
+    assert_eq!(world.model.request(0).said_by("user"), ["one\ntwo\nthree"]);
+    tmux.keys(&["/copy", "Enter"]);
+    tmux.wait_for("Sent the last answer");
+    assert_eq!(tmux.run(&["show-buffer"]), "An answer.");
+    assert_eq!(tmux.run(&["display-message", "-p", "#T"]), "one two three · altatui\n");
+}
+
+#[test]
 fn a_full_screen_view_leaves_the_screen_as_it_found_it_despite_a_resize() {
     let world = World::new();
     let tmux = Tmux::start(&world);

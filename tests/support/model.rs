@@ -6,7 +6,7 @@ use std::{
     net::{TcpListener, TcpStream},
     sync::{Arc, Mutex},
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use serde_json::{Value, json};
@@ -36,6 +36,7 @@ pub struct Reply {
     /// A status, further header lines and a body, in place of all the above.
     raw: Option<(u16, String, String)>,
     is_cut: bool,
+    pace: Duration,
     only_for: Option<String>,
 }
 
@@ -117,6 +118,11 @@ impl Reply {
 
     pub fn counting(self, input_tokens: u64) -> Self {
         Self { input_tokens, ..self }
+    }
+
+    /// Sends its deltas this far apart.
+    pub fn paced(self, pace: Duration) -> Self {
+        Self { pace, ..self }
     }
 
     /// The stream closes before its last events.
@@ -274,7 +280,9 @@ impl Model {
             )
         };
         send(&stream.opening)?;
-        for piece in &reply.pieces {
+        let began = Instant::now();
+        for (number, piece) in (0..).zip(&reply.pieces) {
+            thread::sleep((reply.pace * number).saturating_sub(began.elapsed()));
             match piece {
                 Piece::Text(text) => send(&[(stream.delta)(text)])?,
                 Piece::Wait(gate) => {

@@ -8,6 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 use rustix::{
     process::{Pid, Signal, kill_process},
@@ -131,6 +132,17 @@ impl Terminal {
         String::from_utf8_lossy(&self.seen.lock().unwrap().output).into_owned()
     }
 
+    /// Each text that the terminal was asked to put on its clipboard.
+    pub fn copied(&self) -> Vec<String> {
+        let decode =
+            |rest: &str| BASE64_STANDARD.decode(rest.split_once('\x07').unwrap().0).unwrap();
+        self.output()
+            .split("\x1b]52;c;")
+            .skip(1)
+            .map(|it| String::from_utf8(decode(it)).unwrap())
+            .collect()
+    }
+
     pub fn inspect<T>(&self, look: impl FnOnce(&vt100::Screen) -> T) -> T {
         look(self.seen.lock().unwrap().parser.screen())
     }
@@ -185,6 +197,13 @@ impl Terminal {
         kill_process(Pid::from_raw(self.process_id().cast_signed()).unwrap(), signal).unwrap();
     }
 
+    /// Ends the program as a dropped connection does.
+    #[track_caller]
+    pub fn hang_up(&mut self) {
+        self.signal(Signal::HUP);
+        self.wait_for_exit();
+    }
+
     /// Waits for the program's end and its last output, and gives its exit code.
     #[track_caller]
     pub fn wait_for_exit(&mut self) -> u32 {
@@ -206,6 +225,7 @@ impl Drop for Terminal {
     fn drop(&mut self) {
         if self.child.try_wait().unwrap().is_none() {
             self.signal(Signal::TERM);
+            self.signal(Signal::CONT);
             self.child.kill().ok();
             self.child.wait().ok();
         }

@@ -63,6 +63,10 @@ impl Decoder {
         inputs
     }
 
+    pub fn may_be_escape(&self) -> bool {
+        self.open == Some(Open::Escape)
+    }
+
     /// When to stop waiting for the rest of a sequence.
     pub fn deadline(&self) -> Option<Instant> {
         let patience = match self.open? {

@@ -9,6 +9,7 @@ mod pen;
 use std::{
     env,
     io::{self, IsTerminal},
+    mem,
     time::Instant,
 };
 
@@ -44,6 +45,8 @@ pub enum Message {
 
 pub struct Terminal {
     title: Option<String>,
+    /// It follows the next frame, which matters more.
+    title_is_new: bool,
     painter: Painter,
     decoder: Decoder,
     size: Size,
@@ -64,7 +67,7 @@ impl Terminal {
         let size = size();
         let mut painter = Painter::new(size, Depth::of_terminal());
         painter.clear();
-        Ok(Self { title: None, painter, decoder: Decoder::default(), size })
+        Ok(Self { title: None, title_is_new: false, painter, decoder: Decoder::default(), size })
     }
 
     pub fn size(&self) -> Size {
@@ -100,6 +103,11 @@ impl Terminal {
         self.decoder.deadline()
     }
 
+    /// Whether the last byte is the Esc key, unless more follows by the deadline.
+    pub fn may_be_escape(&self) -> bool {
+        self.decoder.may_be_escape()
+    }
+
     pub fn overdue_input(&mut self) -> Option<Input> {
         self.decoder.expire(Instant::now())
     }
@@ -110,7 +118,9 @@ impl Terminal {
             Frame::Inline { finished, live } => self.painter.paint(&finished, live),
             Frame::Full(panel) => self.painter.paint(&[], panel),
         }
-        self.flush()
+        self.flush()?;
+        let title = self.title.as_ref().filter(|_| mem::take(&mut self.title_is_new));
+        title.map_or(Ok(()), |title| modes::set_title(&text::clean(title)))
     }
 
     pub fn tell(&mut self, message: Message) -> io::Result<()> {
@@ -126,8 +136,10 @@ impl Terminal {
                     if in_tmux { format!("\x1bPtmux;\x1b{request}\x1b\\") } else { request };
                 modes::write(&format!("{request}\x07"))
             }
-            Message::Title(title) if self.title.as_ref() == Some(&title) => Ok(()),
-            Message::Title(title) => modes::set_title(&text::clean(self.title.insert(title))),
+            Message::Title(title) => {
+                self.title_is_new |= self.title.replace(title) != self.title;
+                Ok(())
+            }
             Message::Theme(theme) => {
                 self.painter.set_theme(theme);
                 Ok(())
@@ -148,7 +160,7 @@ impl Terminal {
         modes::leave();
         let result = borrower();
         modes::enter()?;
-        self.title.take().map_or(Ok(()), |title| self.tell(Message::Title(title)))?;
+        self.title_is_new = true;
         Ok(result)
     }
 

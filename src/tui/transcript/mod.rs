@@ -2,7 +2,7 @@
 
 mod pager;
 
-use std::mem;
+use std::{collections::VecDeque, mem};
 
 use termina::event::KeyCode;
 use unicode_segmentation::UnicodeSegmentation;
@@ -69,6 +69,8 @@ pub struct Transcript {
     /// The text last searched for, in lower case.
     needle: String,
     seeking: Option<Seek>,
+    /// Keys that came faster than the entries that they act on.
+    backlog: VecDeque<Command>,
     /// How many of the selected entry's code blocks have been copied in a row.
     copied_blocks: usize,
     notice: Option<(Tone, String)>,
@@ -97,8 +99,25 @@ impl Transcript {
             query: None,
             needle: String::new(),
             seeking: None,
+            backlog: VecDeque::new(),
             copied_blocks: 0,
             notice: None,
+        }
+    }
+
+    /// Acts on the keys that can be acted on, and asks for the entries that are needed next.
+    fn catch_up(&mut self, effects: &mut Vec<Effect>) {
+        while self.seeking.is_none()
+            && self.pager.total() > 0
+            && !self.pager.runs_short()
+            && let Some(command) = self.backlog.pop_front()
+        {
+            self.perform(command, effects);
+        }
+        if !self.supply.asked && (self.supply.outdated || self.pager.runs_short()) {
+            self.supply = Supply { outdated: false, asked: true };
+            let (end, count) = self.pager.wanted();
+            effects.push(look_up(Lookup::Entries { session: self.session.clone(), end, count }));
         }
     }
 
@@ -231,20 +250,18 @@ impl View for Transcript {
         } else if let Input::Key(key) = input {
             match (keys::lookup(KEYS, *key), input.action()) {
                 (Some(Command::Close), _) | (_, Some(Action::Cancel)) => return Flow::Close,
-                (Some(command), _) => self.perform(command, effects),
+                (Some(Command::Search), _) => self.perform(Command::Search, effects),
+                (Some(command), _) => self.backlog.push_back(command),
                 _ => {}
             }
         }
+        self.catch_up(effects);
         Flow::Stay
     }
 
     fn panel(&mut self, size: Size, effects: &mut Vec<Effect>) -> Panel {
         let (width, height) = (text_width(size), usize::from(size.rows));
-        if !self.supply.asked && (self.supply.outdated || self.pager.runs_short()) {
-            self.supply = Supply { outdated: false, asked: true };
-            let (end, count) = self.pager.wanted();
-            effects.push(look_up(Lookup::Entries { session: self.session.clone(), end, count }));
-        }
+        self.catch_up(effects);
         let (footer, total) = (self.footer(width), self.pager.total());
         let place = match total {
             0 if self.supply.asked => String::new(),

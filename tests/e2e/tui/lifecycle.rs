@@ -1,26 +1,16 @@
 //! Every way to start, leave or lend the terminal, and the state that each leaves it in.
 
-use std::{
-    ffi::OsStr,
-    fs::{self, File},
-    io::Read,
-    os::unix::ffi::OsStrExt,
-};
+use std::{ffi::OsStr, fs::File, io::Read, os::unix::ffi::OsStrExt};
 
 use rustix::{
     process::{Pid, Signal, kill_process},
     pty::{self, OpenptFlags},
 };
 
-use super::{held_run, prompt_in};
+use super::{engine_of, held_run, prompt_in};
 use crate::support::{
     Reply, World, assert_has, assert_lacks, is_alive, terminal::*, wait_until, world::BINARY,
 };
-
-fn engine_of(terminal: &Terminal) -> String {
-    let children = format!("/proc/{0}/task/{0}/children", terminal.process_id());
-    fs::read_to_string(children).unwrap().trim().to_owned()
-}
 
 #[test]
 fn leaving_keeps_the_timeline_and_says_how_to_resume() {

@@ -37,6 +37,7 @@ fn readline_keys_edit_and_undo() {
 fn a_typed_letter_costs_one_byte() {
     let world = World::new();
     let mut terminal = Terminal::open(&world, &[]);
+    wait_until("the title is set", || terminal.output().contains("\x1b]2;"));
     terminal.send("x").wait_for("› x\n");
     for typed in ["xa", "xab", "xabc"] {
         terminal.send(&typed[typed.len() - 1..]).wait_for(typed);
@@ -67,6 +68,30 @@ fn a_huge_paste_is_folded_not_submitted_and_sent_whole() {
     terminal.send(ENTER).wait_for_idle("Got it.");
     assert_eq!(prompt_in(&world, 0), format!("see {} ok", lines.join("\n")));
     assert_has(terminal.history(), "… 9980 more lines");
+}
+
+#[test]
+fn a_folded_paste_is_expanded_in_place_or_else_in_the_editor() {
+    let mut world = World::new();
+    world.write("edit.sh", "wc -l <\"$1\" >count; echo counted $(cat count) >\"$1\"");
+    world.set("EDITOR", "sh edit.sh");
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.paste(&"line\n".repeat(11)).send("end").wait_for("[paste 1: 11 lines]end");
+    terminal.send("\x1be").wait_for("  line\n  end");
+    terminal.paste(&"more\n".repeat(300)).send("\x1be").wait_for("› counted 311");
+}
+
+#[test]
+fn ctrl_r_searches_the_prompts_of_earlier_sessions() {
+    let world = World::new();
+    for prompt in ["fix the parser", "write docs", "fix the lexer"] {
+        world.model.play([Reply::text("Done.")]);
+        world.altatui(&["run", prompt]).succeeds();
+    }
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.send(UP).wait_for("› fix the lexer");
+    terminal.send(ctrl('r')).send("fix").wait_for("▸ fix the lexer\n  fix the parser");
+    terminal.send(ctrl('r')).send(ENTER).wait_for("› fix the parser\n\n  scripted");
 }
 
 #[test]
