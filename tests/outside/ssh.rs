@@ -1,6 +1,9 @@
 //! altatui behind a real sshd, reached by a real `ssh -t`.
 
-use std::{cell::{Cell, RefCell}, time::{Duration, Instant}};
+use std::{
+    cell::{Cell, RefCell},
+    time::{Duration, Instant},
+};
 
 use rustix::process::Signal;
 

@@ -14,7 +14,7 @@ pub(super) mod trust;
 use std::rc::Rc;
 
 use anyhow::{Context, bail, ensure};
-use futures_util::future::LocalBoxFuture;
+use futures_util::{FutureExt, future::LocalBoxFuture};
 use tokio::task::spawn_local;
 
 use super::{
@@ -151,7 +151,7 @@ pub(super) fn start_up(engine: &Rc<Engine>) -> anyhow::Result<()> {
     publish(engine);
     env.plugins.start(engine);
     let engine = engine.clone();
-    spawn_local(async move {
+    let mut settling = Box::pin(async move {
         let env = &engine.env;
         let report =
             |result: anyhow::Result<()>| result.unwrap_or_else(|error| env.outbox.error(&error));
@@ -170,6 +170,10 @@ pub(super) fn start_up(engine: &Rc<Engine>) -> anyhow::Result<()> {
         }
         env.ready.cancel();
     });
+    // What needs no answer is settled before the front end hears anything, so no state flashes by.
+    if settling.as_mut().now_or_never().is_none() {
+        spawn_local(settling);
+    }
     Ok(())
 }
 

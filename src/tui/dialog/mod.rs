@@ -151,7 +151,7 @@ impl Dialog {
                 Matter::Aside(aside) => rows.extend(indented(aside, theme::QUIET)),
             }
         }
-        if !rows.is_empty() {
+        if !self.matter.is_empty() {
             rows.push(Row::default());
         }
         rows

@@ -68,7 +68,8 @@ pub fn rows(card: &ToolCard, detail: Detail, width: usize) -> Vec<Row> {
             diff::rows(diffs, &card.heading.subject)
         }
         ToolBody::Output(output) => {
-            fold(output.trim_end().lines().map(|line| output_row(line, width)).collect(), 2, 4)
+            let lines = output.lines().filter(|line| !line.trim().is_empty());
+            fold(lines.map(|line| output_row(line, width)).collect(), 2, 4)
         }
         ToolBody::WholeOutput(output) => {
             output.trim_end().lines().map(|line| text::row(as_shown(line), theme::PLAIN)).collect()

@@ -26,7 +26,7 @@ pub fn rows(diffs: &[Diff], heading: &str) -> Vec<Row> {
                 }
                 "+" => (new, theme::GOOD),
                 "-" => (old, theme::BAD),
-                " " => (new, theme::PLAIN),
+                " " => (new, theme::QUIET),
                 _ => {
                     rows.push(text::row(format!("       {line}"), theme::QUIET));
                     continue;

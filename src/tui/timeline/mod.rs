@@ -156,7 +156,7 @@ pub fn entry_rows(entry: &Entry, detail: Detail, width: usize) -> Vec<Row> {
     match entry {
         Entry::User { text } => {
             let rows =
-                text::wrap(text, theme::STRONG, Margin::hanging("› ", theme::SELECTED), width);
+                text::wrap(text, theme::SELECTED, Margin::hanging("› ", theme::SELECTED), width);
             if detail == Detail::Whole { rows } else { fold(rows, 16, 4) }
         }
         Entry::Assistant { text } | Entry::Report { text } => {

@@ -46,18 +46,28 @@ const KEYS: &[Binding<Command>] = {
         Binding(Page { down: true }, &[Key::plain(PageDown), Key::letter(' ')], ""),
         Binding(Edge { end: false }, &[Key::plain(Home), Key::letter('g')], ""),
         Binding(Edge { end: true }, &[Key::plain(End), Key::letter('G')], ""),
-        Binding(Search, &[Key::letter('/')], "search"),
-        Binding(Match { forward: false }, &[Key::letter('n')], "again"),
+        Binding(Search, &[Key::letter('/')], ""),
+        Binding(Match { forward: false }, &[Key::letter('n')], ""),
         Binding(Match { forward: true }, &[Key::letter('N')], ""),
-        Binding(Turn { forward: false }, &[Key::letter('['), Key::plain(Left)], "turn"),
+        Binding(Turn { forward: false }, &[Key::letter('['), Key::plain(Left)], ""),
         Binding(Turn { forward: true }, &[Key::letter(']'), Key::plain(Right)], ""),
-        Binding(Fold, &[Key::plain(Enter)], "unfold"),
-        Binding(FoldAll, &[Key::letter('a')], "all"),
-        Binding(Copy, &[Key::letter('y')], "copy"),
-        Binding(CopyCode, &[Key::letter('c')], "code"),
-        Binding(Close, &[Key::plain(Escape), Key::letter('q')], "close"),
+        Binding(Fold, &[Key::plain(Enter)], ""),
+        Binding(FoldAll, &[Key::letter('a')], ""),
+        Binding(Copy, &[Key::letter('y')], ""),
+        Binding(CopyCode, &[Key::letter('c')], ""),
+        Binding(Close, &[Key::plain(Escape), Key::letter('q')], ""),
     ]
 };
+
+const HINTS: [(&str, &str); 7] = [
+    ("↑↓", "select"),
+    ("←→", "turn"),
+    ("/", "search"),
+    ("Enter", "unfold"),
+    ("y", "copy"),
+    ("c", "code"),
+    ("Esc", "close"),
+];
 
 pub struct Transcript {
     session: String,
@@ -194,7 +204,9 @@ impl Transcript {
         match (found, &seek.wanted) {
             (Some(index), Wanted::Prompt) => self.pager.jump(index, Aim::Start),
             (Some(index), Wanted::Text(text)) => {
-                self.pager.jump(index, Aim::Match { text: text.clone(), first: seek.forward })
+                self.pager.jump(index, Aim::Match { text: text.clone(), first: seek.forward });
+                self.notice =
+                    Some((Tone::Info, "n goes to the match before, N to the one after.".into()));
             }
             (None, _) if seek.wraps => {
                 let other_end = if seek.forward { 0 } else { self.pager.total() };
@@ -216,7 +228,7 @@ impl Transcript {
                 1,
             ),
             (None, Some((tone, text))) => super::timeline::notice_rows(*tone, text, width).into(),
-            (None, None) => view::key_hints(KEYS, width).into(),
+            (None, None) => view::hints(HINTS, width).into(),
         }
     }
 }

@@ -72,11 +72,7 @@ fn any_place_in_a_hundred_thousand_entries_is_a_key_away() {
     let world = World::new();
     world.model.play([Reply::text("The first answer.")]);
     world.run(&[]).succeeds();
-    let database = rusqlite::Connection::open(world.alta_home.join("alta.db")).unwrap();
-    let fill = "WITH RECURSIVE n (i) AS (SELECT 2 UNION ALL SELECT i + 1 FROM n WHERE i < 99999)
-        INSERT INTO records (session, track, ordinal, landmark, json) SELECT 1, 0, i, i % 1000 = 0,
-        json_object('kind', iif(i % 1000, 'assistant', 'user'), 'text', 'entry ' || (i + 1) || '.') FROM n";
-    database.execute(fill, []).unwrap();
+    world.lengthen_session(100_000, "");
 
     let mut terminal = Terminal::open(&world, &["--continue"]);
     terminal.wait_for("entry 100000.");
