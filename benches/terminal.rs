@@ -56,7 +56,7 @@ fn long_session(entries: u32, ending: &str) {
         });
     };
     in_transcript("open", "", "▎");
-    in_transcript("open and go to the start", "g", "first answer");
+    in_transcript("open and go to the start", "g", " 1 of ");
     in_transcript("open and search all of it", "/the first\r", " 2 of ");
 }
 
@@ -69,14 +69,14 @@ fn large_tree() {
         }
     }
     let mut terminal = Terminal::open(&world, &[]);
-    let mut keys = Vec::new();
+    let (mut keys, mut folders) = (Vec::new(), (100..1000).step_by(41));
     report("500000 files: `@` and a name, to its file", || {
         terminal.send(ctrl('u')).wait_for("Ask anything");
-        let (began, typed) = (Instant::now(), "@module999/file499");
+        let (began, typed) = (Instant::now(), format!("@module{}/file499", folders.next().unwrap()));
         for end in 1..=typed.len() {
             keys.push(press(&mut terminal, &typed[end - 1..end], &format!("› {}", &typed[..end])));
         }
-        wait(&terminal, "▸ part19/module999/file499.rs");
+        wait(&terminal, &format!("/{}.rs", &typed[1..]));
         began.elapsed()
     });
     print("500000 files: a key meanwhile", keys);
@@ -116,5 +116,6 @@ fn report(what: &str, measure: impl FnMut() -> Duration) {
 
 fn print(what: &str, mut times: Vec<Duration>) {
     times.sort();
-    println!("{:>8.1} ms  {what}", times[times.len() / 2].as_secs_f64() * 1000.0);
+    let [median, slowest] = [times.len() / 2, times.len() - 1].map(|at| times[at].as_secs_f64() * 1000.0);
+    println!("{median:>7.1} ms, at most {slowest:>7.1}  {what}");
 }

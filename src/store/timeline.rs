@@ -7,6 +7,9 @@ use rusqlite::params;
 use super::{INFO, OF_SESSION, SessionInfo, Store, info};
 use crate::protocol::{Entry, Tone, Wanted};
 
+/// Left to itself, SQLite may read a whole session to find its prompts.
+const LANDMARKS: &str = "records INDEXED BY landmarks_by_session";
+
 impl Store {
     pub fn timeline_length(&self, id: &str) -> anyhow::Result<usize> {
         let sql = format!(
@@ -34,12 +37,12 @@ impl Store {
         wanted: &Wanted,
     ) -> anyhow::Result<Option<usize>> {
         let (side, order) = if forward { (">=", "ASC") } else { ("<=", "DESC") };
-        let (kind, text) = match wanted {
-            Wanted::Prompt => ("AND landmark", String::new()),
-            Wanted::Text(text) => ("", text.to_ascii_lowercase()),
+        let (table, kind, text) = match wanted {
+            Wanted::Prompt => (LANDMARKS, "AND landmark", String::new()),
+            Wanted::Text(text) => ("records", "", text.to_ascii_lowercase()),
         };
         let mut query = self.connection.prepare(&format!(
-            "SELECT ordinal, json FROM records WHERE {OF_SESSION} AND track = 0 {kind} AND ordinal {side} ?2
+            "SELECT ordinal, json FROM {table} WHERE {OF_SESSION} AND track = 0 {kind} AND ordinal {side} ?2
              AND json LIKE ?3 ESCAPE '^' ORDER BY ordinal {order}"
         ))?;
         let mut candidates = query.query(params![id, index(from), in_json(&text)?])?;
@@ -63,7 +66,7 @@ impl Store {
         let sql = format!(
             "{INFO} WHERE project = ?1 AND parent IS NULL AND NOT EXISTS (
                SELECT 1 FROM json_each(?2) AS word WHERE json_quote(title) NOT LIKE word.value ESCAPE '^' AND NOT EXISTS (
-                 SELECT 1 FROM records WHERE session = number AND track = 0 AND landmark
+                 SELECT 1 FROM {LANDMARKS} WHERE session = number AND track = 0 AND landmark
                  AND records.json -> 'text' LIKE word.value ESCAPE '^'))
              ORDER BY updated_at DESC LIMIT ?3"
         );
@@ -74,17 +77,19 @@ impl Store {
     /// The timeline's landmarks with their positions, oldest first.
     pub fn prompts(&self, id: &str) -> anyhow::Result<Vec<(i64, String)>> {
         let sql = format!(
-            "SELECT position, json FROM records WHERE {OF_SESSION} AND track = 0 AND landmark ORDER BY ordinal"
+            "SELECT position, json FROM {LANDMARKS} WHERE {OF_SESSION} AND track = 0 AND landmark ORDER BY ordinal"
         );
         self.rows(&sql, [id], |row| Ok((row.get(0)?, row.get(1)?)))
     }
 
     /// The last `limit` of the timeline's landmarks in a project, newest first.
     pub fn recent_prompts(&self, project: &Path, limit: u32) -> anyhow::Result<Vec<String>> {
-        let sql = "SELECT json FROM sessions CROSS JOIN records ON session = number
-                   WHERE project = ?1 AND parent IS NULL AND track = 0 AND landmark
-                   ORDER BY updated_at DESC, number DESC, ordinal DESC LIMIT ?2";
-        self.rows(sql, params![project.to_string_lossy(), limit], |row| row.get(0))
+        let sql = format!(
+            "SELECT json FROM sessions CROSS JOIN {LANDMARKS} ON session = number
+             WHERE project = ?1 AND parent IS NULL AND track = 0 AND landmark
+             ORDER BY updated_at DESC, number DESC, ordinal DESC LIMIT ?2"
+        );
+        self.rows(&sql, params![project.to_string_lossy(), limit], |row| row.get(0))
     }
 }
 
