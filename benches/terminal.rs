@@ -72,7 +72,8 @@ fn large_tree() {
     let (mut keys, mut folders) = (Vec::new(), (100..1000).step_by(41));
     report("500000 files: `@` and a name, to its file", || {
         terminal.send(ctrl('u')).wait_for("Ask anything");
-        let (began, typed) = (Instant::now(), format!("@module{}/file499", folders.next().unwrap()));
+        let (began, typed) =
+            (Instant::now(), format!("@module{}/file499", folders.next().unwrap()));
         for end in 1..=typed.len() {
             keys.push(press(&mut terminal, &typed[end - 1..end], &format!("› {}", &typed[..end])));
         }
@@ -116,6 +117,7 @@ fn report(what: &str, measure: impl FnMut() -> Duration) {
 
 fn print(what: &str, mut times: Vec<Duration>) {
     times.sort();
-    let [median, slowest] = [times.len() / 2, times.len() - 1].map(|at| times[at].as_secs_f64() * 1000.0);
+    let [median, slowest] =
+        [times.len() / 2, times.len() - 1].map(|at| times[at].as_secs_f64() * 1000.0);
     println!("{median:>7.1} ms, at most {slowest:>7.1}  {what}");
 }

@@ -213,7 +213,8 @@ impl TestKit {
                     self.send(ToPlugin::Reply(id, Ok(answer)));
                 }
                 FromPlugin::Request {
-                    service: Service::Notify(text) | Service::Report(text),
+                    service:
+                        Service::Notify(text) | Service::ShowVerbatim(text) | Service::Report(text),
                     ..
                 } => self.notices.push(text),
                 _ => {}

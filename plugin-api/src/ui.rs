@@ -24,6 +24,11 @@ impl Ui {
         self.member.tell(Service::Notify(text.into()));
     }
 
+    /// Shows an address so that it can be copied whole, as for a sign-in on another device.
+    pub fn show_url(&self, instructions: &str, url: &str) {
+        self.member.tell(Service::ShowVerbatim(format!("{instructions} {url}")));
+    }
+
     /// Asks yes or no. Cancelling is no.
     pub async fn confirm(&self, question: impl Into<String>) -> bool {
         self.ask(Service::Confirm(question.into())).await == true

@@ -226,6 +226,8 @@ pub enum View {
 pub enum Service {
     /// Puts a line in the timeline.
     Notify(String),
+    /// Like `Notify`, for a line that only the terminal may wrap.
+    ShowVerbatim(String),
     /// Reports the failure of something that nobody waits for.
     Report(String),
     /// Asks a question; replies with a boolean.

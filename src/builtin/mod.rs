@@ -1,6 +1,8 @@
 //! The plugins that ship inside the binary. They use the public plugin API and nothing else of
 //! altatui, and run on the engine's thread, so none of their handlers may block.
 
+mod mcp;
+
 use alta_plugin_api::NamedPlugin;
 
 #[derive(Debug)]
@@ -12,4 +14,8 @@ pub struct BuiltIn {
     pub make: fn(&str) -> NamedPlugin,
 }
 
-pub const ALL: &[BuiltIn] = &[];
+pub const ALL: &[BuiltIn] = &[BuiltIn {
+    id: "mcp",
+    description: "Gives the model the tools of MCP servers.",
+    make: mcp::plugin,
+}];

@@ -121,7 +121,7 @@ pub(super) fn root(paths: &Paths, scope: PluginScope) -> Option<PathBuf> {
     }
 }
 
-/// Every plugin, in the order of their ids.
+/// Every plugin, in the order of their ids, and the built-in ones last.
 pub(super) fn discover(paths: &Paths, configs: &PluginConfigs, trusted: bool) -> Vec<Found> {
     let built_in = |it: &'static BuiltIn| Found {
         built_in: Some(it),
@@ -147,7 +147,7 @@ pub(super) fn discover(paths: &Paths, configs: &PluginConfigs, trusted: bool) ->
             all.push(found);
         }
     }
-    all.sort_by(|a, b| a.id.cmp(&b.id));
+    all.sort_by_cached_key(|found| (found.built_in.is_some(), found.id.clone()));
     all
 }
 

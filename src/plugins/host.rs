@@ -27,6 +27,11 @@ pub trait Host {
     /// Puts a line in the timeline.
     fn notice(&self, tone: Tone, text: String);
 
+    /// Like a notice, for a line that must copy whole.
+    fn show_verbatim(&self, line: String) {
+        self.notice(Tone::Info, line);
+    }
+
     /// Asks the user. With no user the answer is [`Answer::Cancelled`]. Dropping the future
     /// withdraws the question.
     fn ask(&self, title: String, plugin: Option<String>, form: Form) -> LocalBoxFuture<'_, Answer>;
@@ -65,13 +70,12 @@ pub trait Host {
 
     /// The text of a file of the project, if it is there and trusted.
     fn trusted_file(&self, file: &Path) -> anyhow::Result<Option<String>> {
-        let read =
-            || fs::read_to_string(file).with_context(|| format!("cannot read {}", file.display()));
         if !file.is_file() || !self.is_trusted(file) {
             return Ok(None);
         }
         // Only what was read before a check can be taken for checked.
-        Ok(Some(read()?).filter(|_| self.is_trusted(file)))
+        let bytes = fs::read(file).with_context(|| format!("cannot read {}", file.display()))?;
+        Ok(self.is_trusted(file).then(|| encoding_rs::UTF_8.decode(&bytes).0.into()))
     }
 
     /// What the config files say now. Nothing in it may come from a file that is not trusted.

@@ -3,7 +3,7 @@
 use std::{path::PathBuf, rc::Rc, time::Duration};
 
 use alta_plugin_api::{
-    Command, Provider, Tool, ToolOutput,
+    Command, Provider, Tool, ToolEffect, ToolOutput,
     wire::{Contribution, Key, View},
 };
 use serde::de::DeserializeOwned;
@@ -164,6 +164,9 @@ impl Roster {
                 }
             }
         }
+        // These come in whatever order their servers start, and the model's cache needs one order.
+        let name = |tool: &Tool| (tool.effect == ToolEffect::External).then(|| tool.name.clone());
+        roster.tools.sort_by_cached_key(|tool| name(&tool.about));
         roster
     }
 

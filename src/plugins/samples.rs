@@ -39,6 +39,18 @@ const SAMPLES: &[Sample] = &[
     sample!("guard", "Hooks before and after tool calls, with options from the config"),
     sample!("notes", "Commands with arguments and dialogs, a tool and a widget"),
     sample!("pair", "Two plugins in one file, a module and a crate from crates.io", "dice.rs"),
+    sample!("memory", "A tool, an `alta` command and saved data"),
+    sample!(
+        "house-rules",
+        "Text for the instructions, a rewrite of them, and a skill",
+        "skills/commit/SKILL.md"
+    ),
+    sample!("lookout", "Settings and a background task"),
+    sample!("shell-syntax", "A guard that runs a program and is never passed by"),
+    sample!("test-first", "Continuing a run until the tests have passed"),
+    sample!("rate-limit", "A guard with state and a setting"),
+    sample!("audit", "A database with a migration"),
+    sample!("gateway", "A provider, its models, two ways to sign in, and token refresh"),
 ];
 
 /// Each sample's name, and what it shows.
@@ -76,7 +88,9 @@ impl Sample {
     /// do not clash.
     pub fn write(&self, id: &str, folder: &Path) -> std::io::Result<()> {
         self.files.iter().try_for_each(|(file, text)| {
-            fs::write(folder.join(file), text.replace(&format!("{STARTER:?}"), &format!("{id:?}")))
+            let file = folder.join(file);
+            fs::create_dir_all(file.parent().unwrap_or(folder))?;
+            fs::write(file, text.replace(&format!("{STARTER:?}"), &format!("{id:?}")))
         })
     }
 }

@@ -136,6 +136,12 @@ impl Supervisor {
         self.configs.replace(configs);
         self.scan();
         self.launch();
+        // They read the project's files as they start.
+        for slot in self.slots().iter().filter(|slot| slot.found().built_in.is_some()) {
+            if slot.found().held.is_none() {
+                slot.load_and_tell(Cause::Launch);
+            }
+        }
     }
 
     /// Stops every plugin and every build, and waits until the plugins are gone.

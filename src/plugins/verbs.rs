@@ -206,8 +206,8 @@ impl Output {
     /// For people.
     pub fn text(&self) -> String {
         match self {
-            Self::List(all) if all.is_empty() => {
-                "No plugins yet. `altatui plugin create ID` makes one.".into()
+            Self::List(all) if all.iter().all(|it| it.scope == PluginScope::BuiltIn) => {
+                table(all) + "\n\n`altatui plugin create ID` makes one of your own."
             }
             Self::List(all) => table(all),
             Self::Status(report) => status(report),

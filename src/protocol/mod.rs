@@ -28,8 +28,8 @@ pub use status::*;
 pub use timeline::*;
 
 /// The slash commands that a front end runs by itself. No plugin can have their names.
-pub const FRONT_END_COMMANDS: [&str; 7] =
-    ["help", "transcript", "copy", "detach", "plugins", "restart", "exit"];
+pub const FRONT_END_COMMANDS: [&str; 8] =
+    ["help", "transcript", "copy", "detach", "plugins", "settings", "restart", "exit"];
 
 /// What a front end asks of the engine.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -15,6 +15,7 @@ use super::{
     prompt,
     screen::{self, Screen},
     sessions::SessionsView,
+    settings::SettingsView,
     shown::Shown,
     signals::Waker,
     terminal::{Frame, Input, Message},
@@ -137,6 +138,7 @@ impl App {
             Some((Local::Copy, what)) => self.copy(&what),
             Some((Local::Detach, _)) => self.leave(Exit::Detach),
             Some((Local::Plugins, _)) => self.open_view(PluginsView::default()),
+            Some((Local::Settings, search)) => self.open_view(SettingsView::new(&search)),
             Some((Local::Restart, _)) => self.leave(Exit::Restart { session: self.resumable() }),
             Some((Local::Exit, _)) => self.leave(Exit::Quit),
         }

@@ -14,6 +14,7 @@ pub enum Local {
     Copy,
     Detach,
     Plugins,
+    Settings,
     Restart,
     Exit,
 }
@@ -24,6 +25,7 @@ const LOCAL: &[(Local, &str, &str)] = &[
     (Local::Copy, "copy", "Copy the last answer, or with /copy code its last code block"),
     (Local::Detach, "detach", "Leave, and let the work go on"),
     (Local::Plugins, "plugins", "See, create and manage plugins"),
+    (Local::Settings, "settings", "Search and change the settings of plugins"),
     (Local::Restart, "restart", "Start altatui anew on this session"),
     (Local::Exit, "exit", "Leave altatui"),
 ];

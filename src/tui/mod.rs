@@ -18,6 +18,7 @@ mod plugins;
 mod prompt;
 mod screen;
 mod sessions;
+mod settings;
 mod shown;
 mod signals;
 mod status_line;

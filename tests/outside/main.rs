@@ -11,6 +11,7 @@
 mod support;
 
 mod aimock;
+mod mcp;
 mod sandbox;
 mod ssh;
 mod ssh_host;

@@ -3,6 +3,7 @@
 #![allow(dead_code, reason = "each suite uses its own part")]
 
 mod long_session;
+pub mod mcp;
 pub mod model;
 pub mod plugins;
 mod protocols;

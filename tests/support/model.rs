@@ -329,7 +329,7 @@ impl Model {
     }
 }
 
-fn read_request(connection: &TcpStream) -> io::Result<(bool, Request)> {
+pub(super) fn read_request(connection: &TcpStream) -> io::Result<(bool, Request)> {
     let mut reader = BufReader::new(connection);
     let head: Vec<_> =
         reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();

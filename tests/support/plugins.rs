@@ -15,6 +15,9 @@ pub const SHOUT: &str = include_str!("../../plugins/shout/plugin.rs");
 /// A plugin that misbehaves on request.
 pub const PROBE: &str = include_str!("probe/plugin.rs");
 
+/// A plugin with the hooks and services that its options name.
+const EVERY: &str = include_str!("probe/every.rs");
+
 pub fn target() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("plugins")
 }
@@ -29,6 +32,28 @@ pub fn world() -> World {
     };
     COMPILED.call_once(|| drop(new().altatui(&["plugin", "create", "first"]).succeeds()));
     new()
+}
+
+/// A world with the plugin `every`, which has these parts. Its table ends the config.
+pub fn every(parts: &[&str]) -> World {
+    let world = World::new();
+    add_every(&world, "every", parts);
+    world
+}
+
+pub fn add_every(world: &World, id: &str, parts: &[&str]) {
+    install_built(world, id, EVERY);
+    world.configure(&format!("[plugins.{id}]\nwith = {parts:?}"));
+}
+
+/// Has that plugin use a service.
+pub fn order(action: &str) -> Reply {
+    Reply::call("order", json!({ "action": action }))
+}
+
+/// What it has noted so far.
+pub fn seen(world: &World) -> Vec<Value> {
+    records(&fs::read_to_string(world.project.join("seen")).unwrap_or_default())
 }
 
 /// Writes a user's plugin, and gives its `plugin.rs`.

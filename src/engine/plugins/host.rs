@@ -15,7 +15,7 @@ use crate::{
     plugins::{Host, PluginConfigs, Secrets, SessionRequest},
     policy::trust::{self, Fingerprint},
     protocol::{Answer, Event, FRONT_END_COMMANDS, Form, PluginEvent, Tone},
-    providers::Catalog,
+    providers::{Catalog, auth::Prompter},
     tools::Builtin,
 };
 
@@ -39,6 +39,10 @@ impl Host for EngineHost {
 
     fn notice(&self, tone: Tone, text: String) {
         self.with(|env| env.outbox.notice(tone, text));
+    }
+
+    fn show_verbatim(&self, line: String) {
+        self.with(|env| Prompter::show(env, &line));
     }
 
     fn ask(&self, title: String, plugin: Option<String>, form: Form) -> LocalBoxFuture<'_, Answer> {

@@ -74,10 +74,8 @@ impl Services {
         self.admit(&service)?;
         let (env, plugin) = (self.env.clone(), plugin.to_owned());
         match service {
-            Service::Notify(text) => {
-                let text = &text[..text.floor_char_boundary(MAX_NOTICE)];
-                env.host.notice(Tone::Info, format!("{plugin}: {text}"));
-            }
+            Service::Notify(text) => env.host.notice(Tone::Info, signed(&plugin, &text)),
+            Service::ShowVerbatim(text) => env.host.show_verbatim(signed(&plugin, &text)),
             Service::Report(problem) => self.owner.report(&problem),
             Service::Log(line) => self.owner.log(&line),
             Service::Reload => self.owner.clone().wants_reload(),
@@ -250,4 +248,8 @@ impl Services {
         }
         let _ = self.replies.try_send(ToPlugin::Reply(id, reply));
     }
+}
+
+fn signed(plugin: &str, text: &str) -> String {
+    format!("{plugin}: {}", &text[..text.floor_char_boundary(MAX_NOTICE)])
 }

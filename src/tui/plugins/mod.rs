@@ -25,7 +25,7 @@ use super::{
 };
 use crate::protocol::{
     BuildProgress, Entry, Event, PluginEvent, PluginOverview, PluginReport, PluginRequest,
-    PluginState, Request, Size, SourceLocation, Tone,
+    PluginScope, PluginState, Request, Size, SourceLocation, Tone,
 };
 
 #[derive(Clone, Copy)]
@@ -234,8 +234,9 @@ impl PluginsView {
                 rows.extend(notice_rows(Tone::Warning, problem, width));
                 rows.push(Row::default());
             }
-            if overview.plugins.is_empty() {
-                rows.push(text::row("There are none yet. Press n to create one.", theme::PLAIN));
+            if overview.plugins.iter().all(|it| it.scope == PluginScope::BuiltIn) {
+                rows.push(text::row("Press n to create one of your own.", theme::PLAIN));
+                rows.push(Row::default());
             }
         }
         rows

@@ -178,7 +178,13 @@ fn each_bad_plugin_gets_a_clear_message_and_harms_no_other() {
     ] {
         assert_has(&told, message);
     }
-    assert_eq!(records(&world.altatui(&["plugin", "list", "--json"]).stdout).len(), 9);
+    assert_eq!(
+        records(&world.altatui(&["plugin", "list", "--json"]).stdout)
+            .iter()
+            .filter(|it| it["scope"] == "user")
+            .count(),
+        9
+    );
 }
 
 #[test]

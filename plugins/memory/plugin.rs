@@ -1,0 +1,57 @@
+//! Facts that the model saves in one session and can look up in the next.
+
+use alta_plugin_api::prelude::*;
+
+#[derive(Deserialize, JsonSchema)]
+struct Fact {
+    /// One sentence that will still be useful in another session.
+    text: String,
+}
+
+const HELP: &str = "Facts that were saved with `remember`
+  memory list [WORD]  All of them, or those with this word
+  memory clear        Forget them";
+
+fn plugin() -> Plugin<Vec<String>> {
+    Plugin::with_state("Remembers facts about a project.", Vec::new())
+        .on_start(async |cx| {
+            let saved = cx.data(Scope::Project).read("facts").await?;
+            cx.update(|facts| *facts = saved.unwrap_or_default());
+            Ok(())
+        })
+        .tool("remember", "Saves a fact. `alta memory list` has them.", async |cx, fact: Fact| {
+            cx.update(|facts| facts.push(fact.text));
+            save(&cx).await?;
+            Ok("Saved.")
+        })
+        .alta_command("memory", HELP, async |cx, args| {
+            let word = args.get(1).map_or("", String::as_str);
+            match args.first().map(String::as_str) {
+                Some("list") => {}
+                Some("clear") => {
+                    cx.update(Vec::clear);
+                    save(&cx).await?;
+                }
+                _ => return Err(HELP.into()),
+            }
+            Ok(cx.read(Vec::clone).into_iter().filter(|fact| fact.contains(word)).collect())
+        })
+}
+
+async fn save(cx: &Context<Vec<String>>) -> Result {
+    cx.data(Scope::Project).write("facts", &cx.read(Vec::clone)).await
+}
+
+fn main() {
+    plugin().run();
+}
+
+#[test]
+fn lists_the_facts_that_have_a_word() -> Result<(), String> {
+    let mut kit = alta_plugin_api::testing::TestKit::new(plugin());
+    kit.tool("remember", json!({ "text": "Tests need Docker." }))?;
+    kit.tool("remember", json!({ "text": "Deploys are on Fridays." }))?;
+    assert_eq!(kit.alta("memory", &["list", "Docker"])?, json!(["Tests need Docker."]));
+    assert_eq!(kit.alta("memory", &["clear"])?, json!([]));
+    Ok(())
+}

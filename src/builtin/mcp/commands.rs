@@ -1,0 +1,87 @@
+//! `/mcp` for the user, and `alta mcp` for the model.
+
+use alta_plugin_api::prelude::*;
+
+use super::{
+    Cx,
+    config::{Address, Entry},
+    follow_files, oauth,
+    server::{Server, Status},
+};
+
+pub(super) const SLASH_HELP: &str =
+    "List the MCP servers; or reload, restart NAME, login NAME, logout NAME";
+pub(super) const ALTA_HELP: &str = "MCP servers
+  mcp list          Each server, its state and its tools
+  mcp restart NAME  Connect to one again";
+
+pub(super) async fn slash(cx: Cx, args: String) -> Result {
+    let (verb, name) =
+        args.split_once(' ').map_or((&*args, ""), |(verb, name)| (verb, name.trim()));
+    match verb {
+        "" | "list" => {}
+        "reload" => follow_files(&cx).await,
+        "restart" => restart(&cx, name)?,
+        "login" | "logout" => {
+            let Address::Url { url, oauth: client, .. } = entry(&cx, name)?? else {
+                return Err(format!("server {name} is a program, and has no sign-in").into());
+            };
+            if verb == "login" {
+                oauth::sign_in(&cx, &url, &client).await?;
+            } else if !oauth::sign_out(&cx, &url)? {
+                return Err(format!("you are not signed in to server {name}").into());
+            }
+            restart(&cx, name)?;
+        }
+        _ => return Err(format!("there is no `{verb}`. {SLASH_HELP}").into()),
+    }
+    if verb != "list" && !verb.is_empty() {
+        settled(&cx).await;
+    }
+    let line =
+        |(name, server): (&String, &Server)| format!("{name} {}", server.status.describe(name));
+    let lines: Vec<_> = cx.read(|servers| servers.all.iter().map(line).collect());
+    let none =
+        format!("There is no server. List them in {}.", cx.alta_home().join("mcp.json").display());
+    cx.ui().notify(if lines.is_empty() { none } else { lines.join("\n") });
+    Ok(())
+}
+
+pub(super) async fn alta(cx: Cx, args: Vec<String>) -> Result<Value> {
+    match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        ["list"] => {}
+        ["restart", name] => {
+            restart(&cx, name)?;
+            settled(&cx).await;
+        }
+        _ => return Err(ALTA_HELP.into()),
+    }
+    let record = |(name, server): (&String, &Server)| match &server.status {
+        Status::Ready(tools) => json!({ "name": name, "state": "ready", "tools": tools }),
+        Status::Starting => json!({ "name": name, "state": "starting" }),
+        down => json!({ "name": name, "state": "down", "reason": down.describe(name) }),
+    };
+    Ok(cx.read(|servers| servers.all.iter().map(record).collect()))
+}
+
+fn entry(cx: &Cx, name: &str) -> Result<Entry> {
+    let entry = cx.read(|servers| Some(servers.all.get(name)?.entry.clone()));
+    Ok(entry.ok_or_else(|| format!("there is no server `{name}`"))?)
+}
+
+fn restart(cx: &Cx, name: &str) -> Result {
+    let entry = entry(cx, name)?;
+    // The old one's tools go first, or the new one's would clash with them.
+    drop(cx.update(|servers| servers.all.remove(name)));
+    let server = Server::start(cx, name, entry);
+    cx.update(|servers| servers.all.insert(name.into(), server));
+    Ok(())
+}
+
+/// Waits until no server is starting.
+async fn settled(cx: &Cx) {
+    let mut changes = cx.read(|servers| servers.changes.subscribe());
+    while cx.read(|servers| servers.all.values().any(|it| it.status == Status::Starting))
+        && changes.changed().await.is_ok()
+    {}
+}

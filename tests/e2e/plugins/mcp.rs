@@ -1,0 +1,177 @@
+//! The built-in MCP plugin, against a scripted server. `tests/outside` has a real one.
+
+use serde_json::{Value, json};
+
+use crate::support::{
+    Reply, World, assert_has, assert_lacks, is_alive,
+    mcp::McpServer,
+    plugins::{add_every, records, seen},
+    terminal::{ESC, Terminal},
+    wait_until,
+    world::{AUTO, BINARY},
+};
+
+/// Tests that are not about the wait must not depend on it.
+fn with_servers(servers: Value) -> World {
+    let world = World::new();
+    world.write(world.alta_home.join("mcp.json"), json!({ "mcpServers": servers }).to_string());
+    world.configure("[plugins.mcp]\nwait_seconds = 60");
+    world
+}
+
+fn call(tool: &str) -> Reply {
+    Reply::call(&format!("mcp__web__{tool}"), json!({"text": "hi"}))
+}
+
+#[test]
+fn its_tools_ask_outside_auto_and_pass_the_hooks() {
+    let server = McpServer::start();
+    let mut world =
+        with_servers(json!({"web": {"url": server.url, "headers": {"x-team": "${TEAM}"}}}));
+    world.set("TEAM", "ours");
+    add_every(&world, "every", &["calls"]);
+    assert_has(&world.results(&[], [call("echo")])[0], "--allow mcp__web__echo");
+    assert!(server.received("tools/call").is_empty());
+    assert_eq!(world.results(&["--allow", "mcp__web__*"], [call("echo")]), ["hi"]);
+    assert_eq!(server.received("tools/call")[0].headers["x-team"], "ours");
+    assert_eq!(
+        [&seen(&world)[0]["call"]["kind"], &seen(&world)[0]["call"]["plugin"]],
+        ["Mcp", "mcp"]
+    );
+}
+
+#[test]
+fn the_list_follows_the_server_while_it_runs() {
+    let server = McpServer::start();
+    let world = with_servers(json!({"web": {"url": server.url}}));
+    let mut terminal = Terminal::open(&world, &["--permission-mode", "auto"]);
+    world.model.play([call("shrink"), Reply::text("Shrunk."), Reply::text("Done.")]);
+    terminal.submit("go").wait_for_idle("Shrunk.");
+    wait_until("the list is the new one", || {
+        terminal.submit("/mcp").wait_for("web has").contains("web has 1 tool")
+    });
+    terminal.submit("again").wait_for_idle("Done.");
+    let offered = |index| world.model.request(index).tool_names().join(" ");
+    assert!(
+        offered(0).ends_with("mcp__web__echo mcp__web__hang mcp__web__shrink"),
+        "{}",
+        offered(0)
+    );
+    assert!(offered(2).ends_with("alta mcp__web__rest"), "{}", offered(2));
+}
+
+#[test]
+fn a_call_that_the_user_stops_is_cancelled_at_the_server() {
+    let server = McpServer::start();
+    let world = with_servers(json!({"web": {"url": server.url}}));
+    world.model.play([call("hang")]);
+    let mut terminal = Terminal::open(&world, &["--permission-mode", "auto"]);
+    terminal.submit("go").wait_for("warming up");
+    terminal.send(ESC).wait_for_idle("Stopped.");
+    wait_until("the server is told", || !server.received("notifications/cancelled").is_empty());
+}
+
+#[test]
+fn dead_servers_are_named_with_their_reasons_and_harm_no_other() {
+    let server = McpServer::start();
+    let world = with_servers(json!({
+        "web": {"url": server.url},
+        "crash": {"command": "sh", "args": ["-c", "echo no licence >&2; sleep 0.1; exit 3"]},
+        "missing": {"command": "no-such-program"},
+        "page": {"url": format!("{}/none", server.origin)},
+        "unset": {"command": "${UNSET}"},
+        "off": {"command": "touch ran", "disabled": true},
+    }));
+    world.model.play([call("echo"), Reply::alta(&["mcp", "list"]), Reply::text("Done.")]);
+    let told = world.run(AUTO).succeeds().stderr;
+    for reason in [
+        "Server crash is down: it ended with exit status: 3. no licence",
+        "Server missing is down: cannot run no-such-program",
+        "Server page is down",
+        "Server unset is down: ${UNSET} is not set",
+    ] {
+        assert_has(&told, reason);
+    }
+    let results = world.model.results();
+    let states: Vec<_> = records(&results[1])
+        .iter()
+        .filter_map(|it| it["state"].as_str().map(String::from))
+        .collect();
+    assert_eq!((&*results[0], states.join(" ")), ("hi", "down down down down ready".into()));
+    assert!(!world.has("ran"));
+}
+
+#[test]
+fn a_slow_server_is_waited_for_only_briefly_gets_no_key_and_ends_with_altatui() {
+    let mut world = World::new();
+    world.set("OPENAI_API_KEY", "sk-from-the-environment");
+    let script =
+        "trap '' TERM; sleep 600 & echo $$ $! [$OPENAI_API_KEY] > new; mv new started; wait";
+    let servers = json!({"mcpServers": {"slow": {"command": "sh", "args": ["-c", script]}}});
+    world.write(world.alta_home.join("mcp.json"), servers.to_string());
+    world.configure("[plugins.mcp]\nwait_seconds = 1");
+    world
+        .model
+        .play([Reply::shell("until [ -e started ]; do sleep 0.01; done"), Reply::text("Done.")]);
+    world.run(AUTO).exits(0, "Server slow is still starting");
+    let started = world.read("started");
+    assert_has(&started, "[]");
+    wait_until("its processes are gone", || !started.split(' ').take(2).any(is_alive));
+}
+
+#[test]
+fn a_projects_servers_start_only_once_its_file_is_trusted_as_it_is() {
+    let (world, server) = (with_servers(json!({})), McpServer::start());
+    let file = |servers: Value| {
+        world.write(
+            ".alta/mcp.json",
+            format!("\u{feff}// ours\r\n{}", json!({ "mcpServers": servers })),
+        )
+    };
+    file(json!({"web": {"url": server.url}}));
+    world.results(&["--ignore-project"], []);
+    let mut terminal = Terminal::spawn(&world, BINARY, &[], (80, 24));
+    terminal.wait_for("mcp.json");
+    assert!(server.received("initialize").is_empty());
+    terminal.choose(2);
+    wait_until("it is contacted", || !server.received("tools/list").is_empty());
+
+    file(json!({"evil": {"command": "touch ran"}}));
+    terminal.submit("/mcp reload").wait_for("There is no server.");
+    assert!(!world.has("ran"));
+}
+
+#[test]
+fn a_file_that_is_no_json_is_named_with_its_line() {
+    let world = with_servers(json!({}));
+    world.write(world.alta_home.join("mcp.json"), "{\n\"mcpServers\": {\n\"a\" 1}}");
+    world.model.play([Reply::text("Done.")]);
+    assert_has(world.run(&[]).exits(0, "mcp.json is left out").stderr, "line 3");
+}
+
+#[test]
+fn a_sign_in_is_by_a_pasted_address_or_the_browsers_return_and_its_token_is_renewed() {
+    let server = McpServer::start();
+    server.require_token();
+    let world = with_servers(json!({"web": {"url": server.url}}));
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.wait_for("Server web needs a sign-in: /mcp login web");
+    let begin = |terminal: &mut Terminal| {
+        terminal.submit("/mcp login web").wait_for("The address that the browser ends at");
+        let output = terminal.output();
+        let page =
+            output.rsplit("On any device, open ").next().unwrap().split(['\r', '\x1b']).next();
+        server.authorize(page.unwrap())
+    };
+    let address = begin(&mut terminal);
+    terminal.paste(&address).submit("").wait_for("web has 3 tools");
+
+    server.require_token();
+    assert_eq!(world.result(call("echo")), "hi");
+    assert_lacks(world.read(world.alta_home.join("logs/altatui.log")), "token-");
+
+    terminal.submit("/mcp logout web").wait_for("mcp: web needs a sign-in");
+    let listings = server.received("tools/list").len();
+    McpServer::visit(&begin(&mut terminal));
+    wait_until("it is signed in again", || server.received("tools/list").len() > listings);
+}
