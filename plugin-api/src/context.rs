@@ -74,6 +74,11 @@ impl<S: 'static> Context<S> {
         &self.member.setup().project
     }
 
+    /// The spaces that the user's config keeps this plugin to. With none, it runs in every project.
+    pub fn spaces(&self) -> &[String] {
+        &self.member.setup().spaces
+    }
+
     /// The root of the repository's main worktree. It is the project's, unless that is a linked one.
     pub fn repository(&self) -> &Path {
         &self.member.setup().repository

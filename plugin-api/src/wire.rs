@@ -167,6 +167,8 @@ pub struct Setup {
     pub front_end: FrontEnd,
     /// The environment variables that its programs must not get.
     pub hidden_variables: Vec<String>,
+    /// The spaces that it is kept to.
+    pub spaces: Vec<String>,
     /// Its own keys under `[plugins.ID]`.
     pub options: Map<String, Value>,
 }

@@ -9,6 +9,7 @@ mod models;
 mod piped;
 mod plugin;
 mod progress;
+mod relay;
 mod session;
 mod trust;
 
@@ -44,6 +45,9 @@ struct Cli {
     /// Be the engine behind this socket, which is standard input
     #[arg(long, hide = true)]
     engine: Option<PathBuf>,
+    /// Join standard input and output to this socket
+    #[arg(long, hide = true)]
+    relay: Option<PathBuf>,
     #[command(subcommand)]
     command: Option<Command>,
 }
@@ -113,6 +117,9 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
+    if let Some(socket) = &cli.relay {
+        return relay::run(socket);
+    }
     if let Some(folder) = &cli.folder {
         std::env::set_current_dir(folder)
             .with_context(|| format!("cannot work in {}", folder.display()))?;

@@ -45,6 +45,25 @@ impl Paths {
         (folder.canonicalize().ok().as_ref() != Some(&self.alta_home)).then_some(folder)
     }
 
+    /// The root of the main worktree, which linked worktrees share; for a bare repository, its folder.
+    pub fn repository(&self) -> PathBuf {
+        let project = &self.project;
+        let linked = || {
+            let read = |file: PathBuf| fs::read_to_string(file).ok();
+            let own = project.join(read(project.join(".git"))?.strip_prefix("gitdir:")?.trim());
+            // Any folder can claim to be a worktree, so the repository must point back at it.
+            let points_back = own.join(read(own.join("gitdir"))?.trim()).canonicalize().ok()?
+                == project.join(".git");
+            let common = own.join(read(own.join("commondir"))?.trim()).canonicalize().ok()?;
+            let genuine =
+                points_back && own.canonicalize().ok()?.starts_with(common.join("worktrees"));
+            genuine.then(|| {
+                common.parent().filter(|_| common.ends_with(".git")).unwrap_or(&common).to_owned()
+            })
+        };
+        linked().unwrap_or_else(|| project.clone())
+    }
+
     pub fn user_config(&self) -> PathBuf {
         self.alta_home.join("config.toml")
     }

@@ -24,6 +24,9 @@ pub struct Config {
     /// The user's own rules for single projects, by their root. "Always" saves here.
     pub projects: BTreeMap<PathBuf, ProjectRules>,
     pub plugins: BTreeMap<String, PluginConfig>,
+    /// Named groups of projects, each a list of folders.
+    pub spaces: BTreeMap<String, Vec<PathBuf>>,
+    pub tools: ToolsConfig,
     /// What was read but has no effect, a sentence each.
     #[serde(skip)]
     pub warnings: Vec<String>,
@@ -33,6 +36,13 @@ pub struct Config {
 #[serde(default)]
 pub struct Chat {
     pub default_provider: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct ToolsConfig {
+    /// Offers the model the `exec` tool.
+    pub code_mode: Option<bool>,
 }
 
 /// `[providers.NAME]`. A name that has a preset needs only what differs from it.
@@ -61,6 +71,10 @@ pub struct ProviderConfig {
     #[serde(skip)]
     pub from_project: bool,
     pub headers: BTreeMap<String, String>,
+    /// For another agent: the program that speaks ACP, its arguments, and more variables for it.
+    pub command: Option<String>,
+    pub arguments: Option<Vec<String>>,
+    pub env: BTreeMap<String, String>,
     /// Merged into every request's body.
     pub extra_body: Map<String, Value>,
 }
@@ -126,6 +140,11 @@ pub struct PluginConfig {
     /// Whether the project's file, and so its trust, stands behind `path`.
     #[serde(skip)]
     pub from_project: bool,
+    /// The only spaces in which it runs. None stands for all.
+    pub spaces: Vec<String>,
+    /// Whether this project is in none of them.
+    #[serde(skip)]
+    pub is_out_of_place: bool,
     /// The plugin's own settings.
     #[serde(flatten)]
     pub options: Map<String, Value>,
@@ -145,7 +164,31 @@ impl Config {
             }
             _ => {}
         }
+        config.place_plugins(paths);
         Ok(config)
+    }
+
+    /// A space has every project at or below its folders, with their linked worktrees.
+    pub fn is_in_space(&self, space: &str, paths: &Paths) -> bool {
+        let folders = self.spaces.get(space).into_iter().flatten();
+        let mut folders = folders.filter_map(|folder| folder.canonicalize().ok());
+        folders.any(|folder| {
+            paths.project.starts_with(&folder) || paths.repository().starts_with(&folder)
+        })
+    }
+
+    fn place_plugins(&mut self, paths: &Paths) {
+        let mut plugins = std::mem::take(&mut self.plugins);
+        for (id, plugin) in plugins.iter_mut().filter(|(_, plugin)| !plugin.spaces.is_empty()) {
+            plugin.is_out_of_place =
+                !plugin.spaces.iter().any(|space| self.is_in_space(space, paths));
+            plugin.required &= !plugin.is_out_of_place;
+            let unknown = plugin.spaces.iter().filter(|space| !self.spaces.contains_key(*space));
+            self.warnings.extend(unknown.map(|space| {
+                format!("[plugins.{id}] names the space `{space}`, which [spaces] does not have")
+            }));
+        }
+        self.plugins = plugins;
     }
 
     /// One file by itself.
@@ -156,7 +199,8 @@ impl Config {
             config.warnings.push(format!("{file}: altatui does not support these keys: {keys}"));
         }
         let folder = file.parent().unwrap_or(file);
-        for path in config.plugins.values_mut().filter_map(|plugin| plugin.path.as_mut()) {
+        let of_plugins = config.plugins.values_mut().filter_map(|plugin| plugin.path.as_mut());
+        for path in of_plugins.chain(config.spaces.values_mut().flatten()) {
             *path = if path.starts_with("~") { paths.absolute(&path) } else { folder.join(&path) };
         }
         Ok(config)
@@ -178,11 +222,14 @@ impl Config {
         self.sandbox.enabled = project.sandbox.enabled.or(self.sandbox.enabled);
         self.sandbox.writable.extend(project.sandbox.writable);
         self.sandbox.network = project.sandbox.network.or(self.sandbox.network);
+        self.tools.code_mode = project.tools.code_mode.or(self.tools.code_mode);
+        self.spaces.extend(project.spaces);
         for (id, theirs) in project.plugins {
             let ours = self.plugins.entry(id).or_default();
             ours.enabled = theirs.enabled.or(ours.enabled);
             ours.required |= theirs.required;
             ours.watch |= theirs.watch;
+            ours.spaces.extend(theirs.spaces);
             ours.from_project = theirs.path.is_some();
             ours.path = theirs.path.or(ours.path.take());
             ours.options.extend(theirs.options);

@@ -11,6 +11,7 @@ use tokio::{sync::Notify, task::spawn_local};
 use tokio_util::sync::CancellationToken;
 
 use super::{
+    acp::Remote,
     calls::Calls,
     children::Children,
     compaction,
@@ -30,7 +31,7 @@ use crate::{
         Activity, Answer, Entry, Event, Form, OpenSession, PermissionMode, RunOutcome, SessionView,
         Standing, Status, Tone,
     },
-    providers::{Catalog, Model, ModelChoice},
+    providers::{AGENT_PRESETS, Catalog, Model, ModelChoice},
     tools::Workspace,
 };
 
@@ -40,6 +41,7 @@ pub(super) struct Agent {
     pub grants: Rc<Grants>,
     pub undo: Rc<Undo>,
     pub jobs: Jobs,
+    pub remote: Remote,
     pub children: Children,
     /// The agent that started this one. Only an agent without one is shown.
     parent: Option<Weak<Agent>>,
@@ -77,6 +79,7 @@ impl Agent {
             grants,
             undo: parent.map(|parent| parent.undo.clone()).unwrap_or_default(),
             jobs: Jobs::default(),
+            remote: Remote::default(),
             children: Children::default(),
             workspace: Arc::new(Workspace::new(env.paths.clone())),
             parent: parent.map(Rc::downgrade),
@@ -133,7 +136,10 @@ impl Agent {
             .as_ref()
             .and_then(|choice| choice.parse::<ModelChoice>().ok());
         let available = Catalog::new(&self.env.settings.config(), &self.env.paths).names();
-        match last.filter(|last| available.iter().any(|name| last.is_of(name))) {
+        let agents = AGENT_PRESETS.iter().map(|preset| preset.name);
+        match last.filter(|last| {
+            available.iter().map(String::as_str).chain(agents).any(|name| last.is_of(name))
+        }) {
             Some(last) if self.choose_model(&last).is_ok() => Ok(()),
             _ => self.choose_model(&fallback.unwrap_or_default()),
         }
@@ -197,6 +203,7 @@ impl Agent {
         self.children.dismiss().await;
         if !self.is_attended() {
             self.jobs.stop_all().await;
+            self.remote.close();
         }
         if self.parent.is_none() {
             self.undo.close(self).await;
@@ -240,6 +247,7 @@ impl Agent {
     /// Ends all that [`Self::has_work`] counts. That may take a moment.
     pub fn stop_all(&self) {
         self.jobs.cancel_all();
+        self.remote.close();
         self.interrupt();
     }
 

@@ -47,8 +47,9 @@ impl Approvals {
         action: &dyn Action,
     ) -> Result<Permit, Refusal> {
         let (env, access) = (&self.agent.env, action.access());
-        let has_sandbox =
-            matches!(access, Access::Command(_)) && env.shell.sandbox(&self.agent).is_some();
+        let has_sandbox = matches!(access, Access::Command(_))
+            && !call.caller.runs_it
+            && env.shell.sandbox(&self.agent).is_some();
         let ruling = self.agent.policy().judge(
             &heading.tool,
             &heading.subject,
@@ -88,7 +89,7 @@ impl Approvals {
             }
             self.plugins.borrow_mut().extend(request.plugin.clone());
         }
-        if !ruling.read_only {
+        if !ruling.read_only && !call.caller.runs_it {
             self.cancel
                 .run_until_cancelled(self.agent.undo.cover_or_warn(&self.agent, &access))
                 .await;

@@ -12,6 +12,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::{
+    acp::ForeignCall,
     agent::Agent,
     approval::{Approvals, Permit, Refusal},
     instructions,
@@ -20,17 +21,18 @@ use super::{
     turn::Halt,
 };
 use crate::{
+    plugins::Blocked,
     policy::Access,
     protocol::{Entry, Event, RunOutcome, ToolBody, ToolCard, ToolHeading, ToolOutcome},
     providers::{Content, Message, ToolCall, ToolResult},
     tools::{self, Action, Arguments, Output},
 };
 
-const MAX_PARALLEL: usize = 16;
+pub(super) const MAX_PARALLEL: usize = 16;
 /// The bounds of a result's size in bytes. Between them it is about an eighth of the model's window.
 const OUTPUT_LIMITS: (u64, u64) = (1500, 48_000);
-/// A result for a plugin takes up no room in the window.
-const PLUGIN_OUTPUT_LIMIT: usize = 4 << 20;
+/// A result for a plugin or a script takes up no room in the window.
+const UNSEEN_OUTPUT_LIMIT: usize = 4 << 20;
 
 /// The tool calls of one run.
 pub(super) struct Calls {
@@ -165,6 +167,25 @@ impl Calls {
         (card, content.text)
     }
 
+    /// A call that another agent asks to run by itself. It takes the path as far as the user.
+    pub async fn consents_to(&self, foreign: &ForeignCall) -> bool {
+        let heading = foreign.card_heading();
+        let caller = Caller { runs_it: true, ..self.caller.clone() };
+        let call = Call {
+            id: heading.id.clone(),
+            tool: heading.tool.clone(),
+            arguments: foreign.arguments(),
+            caller,
+        };
+        let access = foreign.access();
+        let hooks = self
+            .cancel
+            .run_until_cancelled(plugins::before_foreign_tool(&self.agent, &call, &access))
+            .await;
+        let permit = self.permit(hooks, &call, &heading, foreign).await;
+        permit.map_err(|refusal| self.show(*Finished::unrun(heading, refusal))).is_ok()
+    }
+
     /// The user's own `!command`. Typing it was its approval; the model learns what it printed.
     pub async fn run_for_user(&self, command: String) -> RunOutcome {
         self.agent.set_activity("Running");
@@ -219,15 +240,24 @@ impl Calls {
         let action = toolbox::action(agent, &call.tool, call.arguments.clone())
             .map_err(|error| unrun(Refusal::Invalid(error)))?;
         let heading = heading(&call, &*action);
-        let permit = match hooks {
-            None => Err(Refusal::Stopped),
-            Some(Err(blocked)) => Err(Refusal::Forbidden(blocked.to_string())),
-            Some(Ok(())) => self.approvals.permit(&call, &heading, &*action).await,
-        };
-        match permit {
+        match self.permit(hooks, &call, &heading, &*action).await {
             Ok(permit) => Ok(Admitted { call, heading, action, permit }),
             Err(refusal) => Err(Finished::unrun(heading, refusal)),
         }
+    }
+
+    /// `hooks` is what the before-hooks said, unless the user stopped them.
+    async fn permit(
+        &self,
+        hooks: Option<Result<(), Blocked>>,
+        call: &Call,
+        heading: &ToolHeading,
+        action: &dyn Action,
+    ) -> Result<Permit, Refusal> {
+        hooks
+            .ok_or(Refusal::Stopped)?
+            .map_err(|blocked| Refusal::Forbidden(blocked.to_string()))?;
+        self.approvals.permit(call, heading, action).await
     }
 
     async fn complete(&self, admitted: Result<Admitted, Box<Finished>>) -> Finished {
@@ -257,7 +287,7 @@ impl Calls {
             .borrow_mut()
             .extend(access.places().iter().map(|place| place.real().to_owned()));
         let result = async {
-            let mut context = self.context(&access, &permit, progress)?;
+            let mut context = self.context(&call, &access, &permit, progress)?;
             let added = self.cancel.run_until_cancelled(plugins::shell_env(agent, &call, &access));
             context.launcher.set_variables.extend(added.await.context("The user stopped it.")?);
             action.run(context).await
@@ -281,6 +311,7 @@ impl Calls {
 
     fn context(
         &self,
+        call: &Call,
         access: &Access,
         permit: &Permit,
         progress: Progress,
@@ -293,6 +324,7 @@ impl Calls {
             _ => tools::Launcher::default(),
         };
         Ok(tools::Context {
+            call_id: call.id.clone(),
             workspace: agent.workspace.clone(),
             policy: agent.policy(),
             launcher,
@@ -303,8 +335,8 @@ impl Calls {
     }
 
     fn output_limit(&self) -> usize {
-        if self.caller.plugin.is_some() {
-            return PLUGIN_OUTPUT_LIMIT;
+        if self.caller.plugin.is_some() || self.caller.parent.is_some() {
+            return UNSEEN_OUTPUT_LIMIT;
         }
         let window = self.agent.model().map_or(u64::MAX, |model| model.context_window());
         (window / 2).clamp(OUTPUT_LIMITS.0, OUTPUT_LIMITS.1) as usize

@@ -13,6 +13,7 @@ pub(super) use measure::{CutDetector, tokens_in_context, tokens_of, tokens_of_te
 use tokio_util::sync::CancellationToken;
 
 use super::{
+    acp,
     agent::Agent,
     instructions::{self, aside},
     plugins, request,
@@ -56,9 +57,30 @@ pub(super) async fn on_request(
     let work = async {
         let model = agent.model().ok_or(Halt::NoProvider)?;
         unless_stopped(cancel, model.describe()).await??;
+        if model.provider().agent().is_some() {
+            return pass_on(agent, &model, focus, cancel).await;
+        }
         compact(agent, &model, Cause::Requested(focus), cancel).await
     };
     Halt::report(work.await, agent)
+}
+
+/// Another agent compacts its own context, so plugins can add to the focus, but supply no summary.
+async fn pass_on(
+    agent: &Rc<Agent>,
+    model: &Model,
+    focus: &str,
+    cancel: &CancellationToken,
+) -> Result<(), Halt> {
+    let planned = Compaction { instructions: vec![focus.into()], ..Compaction::default() };
+    let planned = unless_stopped(cancel, plugins::before_compaction(agent, planned)).await??;
+    acp::compact(agent, model, planned.instructions.join("\n").trim(), cancel).await?;
+    agent.record_notice(Tone::Info, format!("Passed /compact on to {}.", model.provider().name()));
+    agent
+        .env
+        .plugins
+        .tell(Some(agent), || Event::Compacted { automatic: false, outcome: Ok(String::new()) });
+    Ok(())
 }
 
 /// On failure the context is as it was.
@@ -178,7 +200,7 @@ fn first_kept(messages: &[Message], budget: u64) -> usize {
     first.unwrap_or(0)
 }
 
-fn transcript(messages: &[Message]) -> String {
+pub(super) fn transcript(messages: &[Message]) -> String {
     let mut text = String::new();
     for message in messages {
         match message {

@@ -3,6 +3,7 @@
 //! It runs on one thread, so its parts share state through `Rc` and `RefCell`. No borrow is held
 //! across an `await`.
 
+mod acp;
 mod agent;
 mod alta;
 mod approval;
@@ -13,6 +14,7 @@ mod commands;
 mod compaction;
 mod drafts;
 mod env;
+mod exec;
 mod grants;
 mod inbox;
 mod instructions;
@@ -210,7 +212,10 @@ impl Engine {
     pub async fn shut_down(&self) {
         self.agents().iter().for_each(|agent| agent.stop_all());
         let _ = timeout(STOP_TIMEOUT, self.idle()).await;
-        self.agents().iter().for_each(|agent| agent.save());
+        for agent in self.agents() {
+            agent.remote.close();
+            agent.save();
+        }
         self.env.plugins.shut_down().await;
     }
 

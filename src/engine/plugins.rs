@@ -27,7 +27,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::providers::{Adjustments, PluginProviders};
 pub(super) use self::{
-    calls::{Caller, after_tool, before_tool, permits, shell_env},
+    calls::{Caller, after_tool, before_foreign_tool, before_tool, permits, shell_env},
     events::{observe, observe_entry, observe_model, observe_response},
     request::{ModelRequest, tuned},
     requests::{handle, reload, run_errand},

@@ -51,7 +51,7 @@ async fn ask(
     let mut attempt = 0;
     loop {
         agent.emit(Event::Asking);
-        let mut writer = Writer { agent, open: None, answer: String::new() };
+        let mut writer = Writer::new(agent);
         let mut on_delta = |stream, text: &str| {
             if shown {
                 writer.write(stream, text);
@@ -111,14 +111,18 @@ fn backoff(attempt: u32) -> Duration {
 }
 
 /// Turns deltas into streams on the screen and entries in the session.
-struct Writer<'a> {
+pub(super) struct Writer<'a> {
     agent: &'a Agent,
     open: Option<(Stream, String)>,
-    answer: String,
+    pub answer: String,
 }
 
-impl Writer<'_> {
-    fn write(&mut self, stream: Stream, text: &str) {
+impl<'a> Writer<'a> {
+    pub fn new(agent: &'a Agent) -> Self {
+        Self { agent, open: None, answer: String::new() }
+    }
+
+    pub fn write(&mut self, stream: Stream, text: &str) {
         if self.open.as_ref().is_none_or(|(open, _)| *open != stream) {
             // Blank lines before a tool call are not worth an entry.
             if text.trim().is_empty() {
@@ -130,7 +134,7 @@ impl Writer<'_> {
         self.agent.emit(Event::Delta { stream, text: text.into() });
     }
 
-    fn close(&mut self) {
+    pub fn close(&mut self) {
         let Some((stream, text)) = self.open.take() else { return };
         let entry = match stream {
             Stream::Reasoning => Entry::Reasoning { text },

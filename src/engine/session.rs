@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Context;
 use serde::{Deserialize, Serialize};
 
-use super::{StartError, env::Env};
+use super::{StartError, acp::Bookmark, env::Env};
 use crate::{
     protocol::{Entry, SessionView},
     providers::{Message, Usage},
@@ -39,6 +39,8 @@ pub(super) struct State {
     pub request: String,
     /// The session that this one was forked from, at first or second hand.
     pub origin: Option<String>,
+    /// Where it stands with another agent that has been its provider.
+    pub remote: Option<Bookmark>,
 }
 
 #[derive(Default)]
@@ -152,7 +154,7 @@ impl Session {
 
     /// Begins the context anew. The stored records of the old one stay.
     pub fn start_context(&mut self, instructions: String) {
-        self.state.measured = None;
+        (self.state.measured, self.state.remote) = (None, None);
         self.step(Step::Start { instructions });
     }
 

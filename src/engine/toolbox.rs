@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, anyhow};
 
-use super::{agent::Agent, alta};
+use super::{agent::Agent, alta, exec};
 use crate::{
     providers::{Model, ToolCall, ToolSpec},
     tools::{Action, Arguments, BUILTINS, Builtin},
@@ -21,8 +21,22 @@ pub(super) fn specs(agent: &Agent, model: &Model) -> Vec<ToolSpec> {
         .iter()
         .map(|tool| &tool.signature)
         .filter(|tool| tool.name != left_out)
-        .chain([&alta::SIGNATURE]);
-    own.map(|signature| signature.spec()).chain(agent.env.plugins.tools(agent)).collect()
+        .chain(has_code_mode(agent).then_some(&exec::SIGNATURE));
+    own.map(|signature| signature.spec()).chain(added_specs(agent)).collect()
+}
+
+/// Those that another agent does not have by itself.
+pub(super) fn added_specs(agent: &Agent) -> Vec<ToolSpec> {
+    [alta::SIGNATURE.spec()].into_iter().chain(agent.env.plugins.tools(agent)).collect()
+}
+
+/// Whether a plugin cannot have this name for a tool.
+pub(super) fn is_built_in(name: &str) -> bool {
+    Builtin::named(name).is_some() || [alta::SIGNATURE.name, exec::SIGNATURE.name].contains(&name)
+}
+
+fn has_code_mode(agent: &Agent) -> bool {
+    agent.env.settings.config().tools.code_mode == Some(true)
 }
 
 /// The arguments of a call, or what the model did wrong.
@@ -52,6 +66,9 @@ pub(super) fn action(
     }
     if name == alta::SIGNATURE.name {
         return alta::parse(agent, arguments);
+    }
+    if name == exec::SIGNATURE.name && has_code_mode(agent) {
+        return exec::parse(agent, arguments);
     }
     agent.env.plugins.action(agent, name, arguments).with_context(|| {
         let offered = agent.model().map(|model| specs(agent, &model)).unwrap_or_default();

@@ -6,6 +6,7 @@ use anyhow::anyhow;
 use tokio_util::sync::CancellationToken;
 
 use super::{
+    acp,
     agent::Agent,
     calls::Calls,
     compaction::{self, Cause, CutDetector},
@@ -208,6 +209,11 @@ impl<'a> Turn<'a> {
         let agent = self.agent;
         let model = agent.model().ok_or(Halt::NoProvider)?;
         unless_stopped(&self.cancel, model.describe()).await??;
+        if model.provider().agent().is_some() {
+            let response = acp::ask(&self.calls, &model, &self.cancel).await?;
+            self.answered = true;
+            return Ok(response);
+        }
         let mut cause = compaction::is_due(agent, &model).then_some(Cause::NearLimit);
         loop {
             if let Some(cause) = cause {

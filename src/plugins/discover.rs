@@ -78,6 +78,9 @@ impl Found {
             found.hold(PluginState::Unsupported, "It is a C# plugin, for CodeAlta.".into());
         } else if found.config.enabled == Some(false) {
             found.held = Some(PluginState::Disabled);
+        } else if found.config.is_out_of_place {
+            let remark = format!("It is kept to other spaces: {}.", found.config.spaces.join(", "));
+            found.hold(PluginState::Disabled, remark);
         }
         found
     }

@@ -1,10 +1,6 @@
 //! What the supervisor needs from whoever runs it.
 
-use std::{
-    collections::BTreeMap,
-    fs,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, fs, path::Path};
 
 use alta_plugin_api::wire::SessionAction;
 use anyhow::Context;
@@ -61,9 +57,6 @@ pub trait Host {
     fn in_session(&self, _request: SessionRequest) -> LocalBoxFuture<'_, anyhow::Result<Value>> {
         Box::pin(async { anyhow::bail!("there is no session on the command line") })
     }
-
-    /// The root of the repository's main worktree.
-    fn repository(&self) -> PathBuf;
 
     /// Whether this file of the project is in use as it is now.
     fn is_trusted(&self, file: &Path) -> bool;

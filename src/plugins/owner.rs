@@ -28,12 +28,13 @@ impl SlotOwner {
             id: found.id.clone(),
             folder: found.folder.clone(),
             project: env.paths.project.clone(),
-            repository: env.host.repository(),
+            repository: env.paths.repository(),
             working_folder: env.paths.cwd.clone(),
             alta_home: env.paths.alta_home.clone(),
             front_end: if env.headless { FrontEnd::Headless } else { FrontEnd::Tui },
             hidden_variables: env.host.secrets().variables,
             options: Default::default(),
+            spaces: found.config.spaces.clone(),
         };
         Self { slot: Rc::downgrade(slot), found, setup }
     }
@@ -48,7 +49,10 @@ impl Owner for SlotOwner {
         }
         let id = setup.id.clone();
         setup.options = self.found.options_of(&id);
-        let is_off = self.found.members.get(&id).is_some_and(|own| own.enabled == Some(false));
+        let own = self.found.members.get(&id);
+        own.filter(|own| !own.spaces.is_empty())
+            .inspect(|own| setup.spaces.clone_from(&own.spaces));
+        let is_off = own.is_some_and(|own| own.enabled == Some(false) || own.is_out_of_place);
         let elsewhere = about.only_in.filter(|only| *only != setup.front_end);
         match elsewhere {
             Some(FrontEnd::Tui) => self.note(&format!("Plugin {id} runs only in the terminal UI.")),

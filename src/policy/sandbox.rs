@@ -97,7 +97,7 @@ impl Sandbox {
         {
             line.push("--bind", &[&self.scratch.path().join(name), Path::new(folder)]);
         }
-        let git = super::trust::repository(&paths.project);
+        let git = paths.repository();
         let needed = KEPT_IN_RUN
             .iter()
             .map(Path::new)

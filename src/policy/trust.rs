@@ -77,7 +77,7 @@ impl Fingerprint {
                 .with_context(|| format!("cannot check {} for trust", part.display()))?;
             parts.insert(part_name(paths, &part), hash);
         }
-        Ok(Self { repository: repository(&paths.project), parts })
+        Ok(Self { repository: paths.repository(), parts })
     }
 
     pub fn check(&self, paths: &Paths) -> anyhow::Result<Trust> {
@@ -133,7 +133,7 @@ pub fn list(paths: &Paths) -> anyhow::Result<Vec<String>> {
 /// Forgets all that was approved for the project's repository; false if nothing was.
 pub fn revoke(paths: &Paths) -> anyhow::Result<bool> {
     Ledger::change(paths, |ledger| {
-        ledger.repositories.remove(&*repository(&paths.project).to_string_lossy()).is_some()
+        ledger.repositories.remove(&*paths.repository().to_string_lossy()).is_some()
     })
 }
 
@@ -158,23 +158,6 @@ impl Ledger {
             .with_context(|| format!("cannot write {}", file.display()))?;
         Ok(result)
     }
-}
-
-/// The root of the main worktree, which linked worktrees share; for a bare repository, its folder.
-pub fn repository(project: &Path) -> PathBuf {
-    let linked = || {
-        let read = |file: PathBuf| fs::read_to_string(file).ok();
-        let own = project.join(read(project.join(".git"))?.strip_prefix("gitdir:")?.trim());
-        // Any folder can claim to be a worktree, so the repository must point back at it.
-        let points_back =
-            own.join(read(own.join("gitdir"))?.trim()).canonicalize().ok()? == project.join(".git");
-        let common = own.join(read(own.join("commondir"))?.trim()).canonicalize().ok()?;
-        let genuine = points_back && own.canonicalize().ok()?.starts_with(common.join("worktrees"));
-        genuine.then(|| {
-            common.parent().filter(|_| common.ends_with(".git")).unwrap_or(&common).to_owned()
-        })
-    };
-    linked().unwrap_or_else(|| project.into())
 }
 
 fn part_name(paths: &Paths, part: &Path) -> String {

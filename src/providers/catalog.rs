@@ -5,7 +5,7 @@ use std::{env, fmt, rc::Rc, str::FromStr};
 use anyhow::{Context, bail, ensure};
 
 use super::{
-    Extension, Model, PRESETS, Preset, Protocol, Provider,
+    AgentCommand, AgentPreset, Extension, Model, PRESETS, Preset, Protocol, Provider,
     auth::{self, Credential, Credentials, Prompter},
 };
 use crate::config::{Config, Paths, ProviderConfig};
@@ -117,8 +117,7 @@ impl<'a> Catalog<'a> {
 
     /// The model that `choice` names, completed from the defaults. None if there is no provider at all.
     pub fn model(&self, choice: &ModelChoice) -> anyhow::Result<Option<Model>> {
-        let known =
-            |name: &str| self.config.providers.contains_key(name) || Preset::named(name).is_some();
+        let known = |name: &str| self.knows(name);
         let (name, model) = match choice.name.split_once(':') {
             Some((provider, model)) if known(provider) => (provider.to_owned(), model),
             None if known(&choice.name) => (choice.name.clone(), ""),
@@ -183,18 +182,26 @@ impl<'a> Catalog<'a> {
     }
 
     pub fn provider(&self, name: &str) -> anyhow::Result<Provider> {
-        match (self.config.providers.get(name), Preset::named(name)) {
-            (None, None) => bail!(
-                "there is no provider `{name}`; add [providers.{name}] to config.toml, or choose another with /model"
-            ),
-            (entry, _) => self.provider_from(name, entry.cloned().unwrap_or_default()),
-        }
+        ensure!(
+            self.knows(name),
+            "there is no provider `{name}`; add [providers.{name}] to config.toml, or choose another with /model"
+        );
+        self.provider_from(name, self.config.providers.get(name).cloned().unwrap_or_default())
+    }
+
+    /// Whether the config or a preset has this name.
+    pub fn knows(&self, name: &str) -> bool {
+        self.config.providers.contains_key(name)
+            || Preset::named(name).is_some()
+            || AgentPreset::named(name).is_some()
     }
 
     /// The provider that `entry` would describe under this name.
     pub fn provider_from(&self, name: &str, mut entry: ProviderConfig) -> anyhow::Result<Provider> {
-        let preset = Preset::named(name);
+        let (preset, agent) = (Preset::named(name), AgentCommand::of(name, &entry)?);
         let protocol = match &entry.kind {
+            // Neither has a wire of ours.
+            _ if agent.is_some() => Protocol::Plugin,
             Some(kind) => Protocol::named(kind).with_context(|| unsupported(name, kind))?,
             None => preset.map_or(Protocol::OpenAiChat, |preset| preset.protocol),
         };
@@ -236,6 +243,7 @@ impl<'a> Catalog<'a> {
         let mut provider =
             Provider::new(name, protocol, &url, key, self.credentials.clone(), entry)?;
         provider.plugins.clone_from(&self.plugins);
+        provider.agent = agent;
         Ok(provider)
     }
 }
@@ -245,10 +253,15 @@ fn variable(name: &str) -> Option<String> {
 }
 
 fn unsupported_type(entry: &ProviderConfig) -> Option<&str> {
-    entry.kind.as_deref().filter(|kind| Protocol::named(kind).is_none())
+    entry
+        .kind
+        .as_deref()
+        .filter(|kind| Protocol::named(kind).is_none() && !AgentCommand::is_type(kind))
 }
 
 fn unsupported(name: &str, kind: &str) -> String {
     let supported = Protocol::ALL.map(Protocol::name).join(", ");
-    format!("[providers.{name}] has the unsupported type `{kind}`; altatui speaks {supported}")
+    format!(
+        "[providers.{name}] has the unsupported type `{kind}`; altatui speaks {supported} and acp"
+    )
 }

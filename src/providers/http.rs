@@ -58,3 +58,9 @@ pub fn cause(error: &(dyn std::error::Error + 'static)) -> String {
     let cause = innermost.unwrap_or(error).to_string();
     cause.split(" (os error").next().unwrap_or_default().to_owned()
 }
+
+/// With the port, if the URL names one: another port is another service.
+pub fn host_of(url: &Url) -> String {
+    let host = url.host_str().unwrap_or_default().trim_end_matches('.');
+    url.port().map_or(host.into(), |port| format!("{host}:{port}"))
+}

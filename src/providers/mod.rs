@@ -1,5 +1,6 @@
 //! Model servers: one module per wire protocol, over one HTTP client and one kind of history.
 
+mod agents;
 mod anthropic;
 mod assembler;
 pub mod auth;
@@ -19,6 +20,7 @@ mod provider;
 mod stream;
 mod wire;
 
+pub use agents::{AGENT_PRESETS, AgentCommand, AgentPreset};
 pub use catalog::{Catalog, ModelChoice};
 pub use error::{Fault, ProviderError};
 pub use extension::Extension;

@@ -27,13 +27,16 @@ pub struct Model {
     id: Option<String>,
     effort: Option<String>,
     info: OnceCell<ModelInfo>,
-    /// A smaller window than the stated one, which the server has shown by its behaviour.
+    /// The window that the server has shown by its behaviour, or that another agent has reported.
     observed_window: Cell<Option<u64>>,
     /// What plugins have asked for, in place of the config's.
     params: Option<ModelParams>,
 }
 
 impl Model {
+    /// Stands for the model that another agent picks by itself.
+    pub const AGENTS_OWN: &str = "default";
+
     pub(super) fn new(provider: Rc<Provider>, id: Option<String>, effort: Option<String>) -> Self {
         Self {
             provider,
@@ -82,7 +85,11 @@ impl Model {
 
     /// Its name for people.
     pub fn label(&self) -> String {
-        let name = if self.id().is_empty() { self.provider.name() } else { self.id() };
+        let name = if ["", Self::AGENTS_OWN].contains(&self.id()) {
+            self.provider.name()
+        } else {
+            self.id()
+        };
         name.to_owned() + &self.effort_suffix()
     }
 
@@ -106,7 +113,16 @@ impl Model {
 
     /// Takes note that the server holds no more than this many tokens.
     pub fn shrink_window(&self, tokens: u64) {
-        self.observed_window.set(Some(tokens.min(self.context_window())));
+        self.set_window(tokens.min(self.context_window()));
+    }
+
+    pub fn set_window(&self, tokens: u64) {
+        self.observed_window.set(Some(tokens));
+    }
+
+    /// How long an answer that has begun may go without content.
+    pub fn stall_timeout(&self) -> Duration {
+        self.provider.settings().stall_timeout_ms.map_or(DEFAULT_STALL, Duration::from_millis)
     }
 
     /// Asks the server, once, for what the config leaves open.
@@ -172,9 +188,7 @@ impl Model {
         mut reply: Assembler<'_>,
     ) -> Result<Response, ProviderError> {
         let wire = self.provider.wire();
-        let stall =
-            self.provider.settings().stall_timeout_ms.map_or(DEFAULT_STALL, Duration::from_millis);
-        let patience = Patience::new(stall);
+        let patience = Patience::new(self.stall_timeout());
         if self.provider.protocol() == Protocol::Plugin {
             self.provider.ask_plugin(&body, patience, &mut reply).await?;
             return self.finish(reply);

@@ -17,7 +17,7 @@ use serde_json::Value;
 use tokio::sync::{OnceCell, mpsc};
 
 use super::{
-    Extension, Fault, Finish, ModelInfo, Protocol, ProviderError,
+    AgentCommand, Extension, Fault, Finish, Model, ModelInfo, Protocol, ProviderError,
     assembler::Assembler,
     auth::{Credential, Credentials},
     error, http, listing,
@@ -39,6 +39,7 @@ pub struct Provider {
     credentials: Credentials,
     settings: ProviderConfig,
     pub(super) plugins: Option<Rc<dyn Extension>>,
+    pub(super) agent: Option<AgentCommand>,
     client: OnceCell<Client>,
     has_answered: Cell<bool>,
 }
@@ -68,6 +69,7 @@ impl Provider {
             credentials,
             settings,
             plugins: None,
+            agent: None,
             client: OnceCell::new(),
             has_answered: Cell::new(false),
         })
@@ -75,6 +77,11 @@ impl Provider {
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// How it is started, if it is another agent rather than a server.
+    pub fn agent(&self) -> Option<&AgentCommand> {
+        self.agent.as_ref()
     }
 
     pub fn settings(&self) -> &ProviderConfig {
@@ -98,6 +105,7 @@ impl Provider {
     /// As the server lists them, and plugins leave them.
     pub async fn models(&self) -> Result<Vec<ModelInfo>, ProviderError> {
         let listed = match self.protocol {
+            _ if self.agent.is_some() => Ok(vec![ModelInfo::named(Model::AGENTS_OWN.into())]),
             Protocol::Plugin => {
                 Ok(self.settings.model.iter().cloned().map(ModelInfo::named).collect())
             }

@@ -26,7 +26,7 @@ pub use change::diff;
 pub use excerpt::{Excerpt, excerpt};
 use futures_util::future::LocalBoxFuture;
 pub use parameters::{Kind, Parameter, Signature};
-pub use process::Launcher;
+pub use process::{Group, Launcher, spawn_apart};
 use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 pub use workspace::Workspace;
@@ -88,6 +88,7 @@ pub type Running = LocalBoxFuture<'static, anyhow::Result<Output>>;
 /// What a running action can use.
 #[derive(Clone)]
 pub struct Context {
+    pub call_id: String,
     pub workspace: Arc<Workspace>,
     pub policy: Rc<Policy>,
     pub launcher: Launcher,

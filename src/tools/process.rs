@@ -76,9 +76,7 @@ impl Launcher {
             command.env_remove(name);
         }
         command.envs(UNATTENDED.iter().copied()).envs(self.set_variables.iter().cloned());
-        leave_terminal(&mut command);
-        let child = command.spawn()?;
-        let group = Group(child.id().and_then(|id| Pid::from_raw(id as i32)));
+        let (child, group) = spawn_apart(&mut command)?;
         Ok(Process {
             child,
             group,
@@ -86,6 +84,14 @@ impl Launcher {
             is_open: true,
         })
     }
+}
+
+/// Starts a program away from the terminal, as a group that ends when the second result is dropped.
+pub fn spawn_apart(command: &mut Command) -> io::Result<(Child, Group)> {
+    leave_terminal(command);
+    let child = command.spawn()?;
+    let group = Group(child.id().and_then(|id| Pid::from_raw(id as i32)));
+    Ok((child, group))
 }
 
 /// In a session of its own, a command has no `/dev/tty` to ask for a password on.
@@ -106,7 +112,7 @@ fn leave_terminal(command: &mut Command) {
 }
 
 /// Kills a process group when dropped.
-struct Group(Option<Pid>);
+pub struct Group(Option<Pid>);
 
 impl Group {
     fn signal(&self, signal: Signal) {

@@ -62,7 +62,7 @@ impl Action for WebGet {
     }
 
     fn access(&self) -> Access {
-        Access::Web { host: host_of(&self.url) }
+        Access::Web { host: http::host_of(&self.url) }
     }
 
     fn run(self: Box<Self>, context: Context) -> Running {
@@ -95,7 +95,7 @@ impl WebGet {
             };
             url = url.join(location).context("it redirects to something that is no URL")?;
             ensure!(
-                host_of(&url) == host_of(&self.url),
+                http::host_of(&url) == http::host_of(&self.url),
                 "it redirects to another host; call webget with {url}"
             );
             let (tool, mode) = (TOOL.signature.name, PermissionMode::Auto);
@@ -106,12 +106,6 @@ impl WebGet {
         }
         bail!("it redirects more than {MAX_REDIRECTS} times")
     }
-}
-
-/// With the port, if the URL names one: another port is another service.
-fn host_of(url: &Url) -> String {
-    let host = url.host_str().unwrap_or_default().trim_end_matches('.');
-    url.port().map_or(host.into(), |port| format!("{host}:{port}"))
 }
 
 fn unreachable(error: reqwest::Error) -> anyhow::Error {

@@ -12,6 +12,7 @@ mod support;
 
 mod aimock;
 mod mcp;
+mod opencode;
 mod sandbox;
 mod ssh;
 mod ssh_host;

@@ -8,6 +8,7 @@ pub mod model;
 pub mod plugins;
 mod protocols;
 pub mod terminal;
+pub mod witness;
 pub mod world;
 
 use std::time::{Duration, Instant};

@@ -143,6 +143,7 @@ pub struct Request {
     /// By lower-case name.
     pub headers: HashMap<String, String>,
     pub body: String,
+    pub at: Instant,
 }
 
 impl Request {
@@ -341,5 +342,5 @@ pub(super) fn read_request(connection: &TcpStream) -> io::Result<(bool, Request)
     reader
         .take(headers.get("content-length").map_or(0, |length| length.parse().unwrap()))
         .read_to_string(&mut body)?;
-    Ok((first[0] == "GET", Request { path: first[1].into(), headers, body }))
+    Ok((first[0] == "GET", Request { path: first[1].into(), headers, body, at: Instant::now() }))
 }

@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, IsTerminal, Write},
-    path::{Path, PathBuf},
+    path::Path,
 };
 
 use futures_util::future::LocalBoxFuture;
@@ -12,7 +12,7 @@ use crate::{
     config::{Config, Paths},
     engine::ProjectFiles,
     plugins::{Host, PluginConfigs, Secrets},
-    policy::trust::{self, Fingerprint},
+    policy::trust::Fingerprint,
     protocol::{Answer, BuildProgress, Form, PluginEvent, Tone},
     providers::{Catalog, auth::Prompter},
 };
@@ -78,10 +78,6 @@ impl Host for ShellHost {
             let index = number.and_then(|it| it.checked_sub(1)).filter(|it| *it < options.len());
             index.map_or(Answer::Cancelled, Answer::Chosen)
         })
-    }
-
-    fn repository(&self) -> PathBuf {
-        trust::repository(&self.paths.project)
     }
 
     fn is_trusted(&self, file: &Path) -> bool {

@@ -8,6 +8,7 @@ mod plugin;
 mod session;
 mod settings;
 mod skill;
+mod space;
 
 use std::rc::Rc;
 
@@ -39,6 +40,9 @@ enum Line {
     /// The user's projects
     #[command(subcommand)]
     Project(session::Project),
+    /// The user's named groups of projects
+    #[command(subcommand)]
+    Space(space::Space),
     /// Instructions for particular kinds of task
     #[command(subcommand)]
     Skill(skill::Skill),
@@ -56,6 +60,7 @@ impl Line {
             Self::Job(verb) => Box::new(verb),
             Self::Session(verb) => Box::new(verb),
             Self::Project(verb) => Box::new(verb),
+            Self::Space(verb) => Box::new(verb),
             Self::Skill(verb) => Box::new(verb),
             Self::Settings(verb) => Box::new(verb),
             Self::Plugin(verb) => Box::new(verb),

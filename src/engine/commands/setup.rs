@@ -8,10 +8,16 @@ use crate::{
     engine::{Engine, env::Env},
     protocol::Tone,
     providers::{
-        Catalog, Fault, ModelInfo, PRESETS, Preset, ProviderError,
+        AGENT_PRESETS, Catalog, Fault, ModelInfo, PRESETS, Preset, ProviderError,
         auth::{Credential, Credentials},
     },
 };
+
+enum Choice {
+    /// None is any URL.
+    Server(Option<&'static Preset>),
+    Agent(&'static str),
+}
 
 /// What has been gathered. Nothing is saved until the user has chosen a model.
 struct Draft {
@@ -38,13 +44,25 @@ pub(super) async fn add_provider(engine: &Rc<Engine>) -> anyhow::Result<()> {
         let detail = |preset: &Preset| {
             if preset.key_env.is_some() { "with an API key" } else { "a local server" }
         };
-        let presets = PRESETS
-            .iter()
-            .map(|preset| (Some(preset), preset.label.to_owned(), detail(preset).to_owned()));
-        let choices = presets
-            .chain([(None, "Any URL".into(), "a server compatible with OpenAI's API".into())])
+        let presets = PRESETS.iter().map(|preset| {
+            (Choice::Server(Some(preset)), preset.label.to_owned(), detail(preset).to_owned())
+        });
+        let agents = AGENT_PRESETS.iter().filter(|agent| agent.is_installed()).map(|agent| {
+            (
+                Choice::Agent(agent.name),
+                agent.label.to_owned(),
+                "installed here, with its own login".to_owned(),
+            )
+        });
+        let choices = agents
+            .chain(presets)
+            .chain([(
+                Choice::Server(None),
+                "Any URL".into(),
+                "a server compatible with OpenAI's API".into(),
+            )])
             .collect();
-        let Some(preset) = env.questions.select("Where does your model run?", choices, 0).await
+        let Some(choice) = env.questions.select("Where does your model run?", choices, 0).await
         else {
             if engine.agent().model().is_none() {
                 env.outbox.notice(
@@ -53,6 +71,10 @@ pub(super) async fn add_provider(engine: &Rc<Engine>) -> anyhow::Result<()> {
                 );
             }
             return Ok(());
+        };
+        let preset = match choice {
+            Choice::Agent(name) => return model::switch(engine, name),
+            Choice::Server(preset) => preset,
         };
         let Some((draft, models)) = connect(env, preset).await else { continue };
         let Some(id) = pick_model(env, &draft, preset, models).await else { continue };

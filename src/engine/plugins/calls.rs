@@ -22,6 +22,8 @@ pub(in crate::engine) struct Caller {
     pub as_user: bool,
     /// The call that makes this one.
     pub parent: Option<String>,
+    /// Whether it is another agent, which runs the tool by itself, and so outside our sandbox.
+    pub runs_it: bool,
 }
 
 pub(in crate::engine) async fn before_tool(
@@ -39,6 +41,18 @@ pub(in crate::engine) async fn before_tool(
     judged
 }
 
+/// For a call that another agent runs, which hooks can only block.
+pub(in crate::engine) async fn before_foreign_tool(
+    agent: &Agent,
+    call: &Call,
+    access: &Access,
+) -> Result<(), Blocked> {
+    let Some(hooks) = hooks::<ToolCall>(agent, call) else { return Ok(()) };
+    hooks
+        .judge(&mut call.arguments.clone(), |arguments| describe(agent, call, arguments, access))
+        .await
+}
+
 /// Whether a plugin answers yes in the user's place.
 pub(in crate::engine) async fn permits(
     agent: &Agent,
@@ -53,7 +67,10 @@ pub(in crate::engine) async fn permits(
     let question = PermissionRequest {
         call: describe(agent, call, &call.arguments, access),
         reason: request.reason.clone(),
-        can_allow: agent.mode() != PermissionMode::Plan && !leaves_sandbox && !concerns_plugins,
+        can_allow: agent.mode() != PermissionMode::Plan
+            && !leaves_sandbox
+            && !call.caller.runs_it
+            && !concerns_plugins,
     };
     let Some(plugin) = hooks.answer(&question).await? else { return Ok(false) };
     let notice = format!("Plugin {plugin} allowed this call of {}.", call.tool);
@@ -99,10 +116,11 @@ fn hooks<'a, H: alta_plugin_api::wire::Hook>(
 }
 
 fn describe(agent: &Agent, call: &Call, arguments: &Arguments, access: &Access) -> ToolCall {
-    let offer = agent.env.plugins.offered(agent, &call.tool);
+    let offer = agent.env.plugins.offered(agent, &call.tool).filter(|_| !call.caller.runs_it);
     let mut described = ToolCall {
         id: call.id.clone(),
         kind: match offer.as_ref().map(|it| it.about.effect) {
+            None if call.caller.runs_it => ToolKind::Agent,
             None => ToolKind::BuiltIn,
             Some(ToolEffect::External) if call.tool.starts_with("mcp__") => ToolKind::Mcp,
             Some(_) => ToolKind::Plugin,

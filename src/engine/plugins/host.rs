@@ -1,7 +1,7 @@
 //! The engine as the supervisor sees it.
 
 use std::{
-    path::{Path, PathBuf},
+    path::Path,
     rc::{Rc, Weak},
 };
 
@@ -11,12 +11,11 @@ use serde_json::Value;
 
 use super::{models, sessions};
 use crate::{
-    engine::{Engine, alta, commands, env::Env},
+    engine::{Engine, alta, commands, env::Env, toolbox},
     plugins::{Host, PluginConfigs, Secrets, SessionRequest},
-    policy::trust::{self, Fingerprint},
+    policy::trust::Fingerprint,
     protocol::{Answer, Event, FRONT_END_COMMANDS, Form, PluginEvent, Tone},
     providers::{Catalog, auth::Prompter},
-    tools::Builtin,
 };
 
 /// The engine owns the supervisor, which owns this.
@@ -64,7 +63,7 @@ impl Host for EngineHost {
     }
 
     fn has_tool(&self, name: &str) -> bool {
-        Builtin::named(name).is_some() || name == alta::SIGNATURE.name
+        toolbox::is_built_in(name)
     }
 
     fn has_alta_command(&self, name: &str) -> bool {
@@ -81,10 +80,6 @@ impl Host for EngineHost {
         Box::pin(async move {
             sessions::serve(&self.0.upgrade().context("altatui is closing")?, request).await
         })
-    }
-
-    fn repository(&self) -> PathBuf {
-        self.with(|env| trust::repository(&env.paths.project))
     }
 
     fn is_trusted(&self, file: &Path) -> bool {

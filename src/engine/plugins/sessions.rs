@@ -59,7 +59,7 @@ pub(super) async fn serve(engine: &Rc<Engine>, request: SessionRequest) -> anyho
             commands::perform(engine, name, args.trim()).await.map(|()| Value::Null)?
         }
         SessionAction::Alta(args) => {
-            let caller = Caller { plugin: Some(plugin), as_user, parent: None };
+            let caller = Caller { plugin: Some(plugin), as_user, ..Caller::default() };
             json!(run_alta(&open()?, caller, args).await?)
         }
         SessionAction::Draft => env.store.draft(&id)?.into(),

@@ -1,7 +1,10 @@
-//! The engine around the loop: its files, its store, undo, jobs and sub-agents.
+//! The engine around the loop: its files, its store, undo, jobs, scripts and other agents.
 
 mod children;
 mod jobs;
+mod other_agents;
+mod scripts;
+mod spaces;
 mod storage;
 mod undo;
 mod user_files;
