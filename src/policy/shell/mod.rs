@@ -50,18 +50,27 @@ impl Script {
 
     fn add_source(&mut self, source: &str, depth: u32) {
         // The shell joins continued lines before it splits words; the grammar does not.
-        let source = source.replace("\\\n", "");
+        let joined = source.replace("\\\n", "");
+        // Not in a comment, a quote or a here-document, though, nor after another backslash.
+        if joined != source && ["#", "'", "<<", "\\\\\n"].iter().any(|it| source.contains(it)) {
+            self.opaque = true;
+            self.add_lines(source, depth);
+        }
+        self.add_lines(&joined, depth);
+    }
+
+    fn add_lines(&mut self, source: &str, depth: u32) {
         let mut parser = Parser::new();
         let tree = parser
             .set_language(&tree_sitter_bash::LANGUAGE.into())
             .ok()
-            .and_then(|()| parser.parse(&source, None));
+            .and_then(|()| parser.parse(source, None));
         // The grammar takes these for white space, and the shell does not.
         let odd_space = source
             .contains(|c: char| (c.is_whitespace() || c.is_control()) && !" \t\n".contains(c));
         self.opaque |= odd_space || tree.as_ref().is_none_or(|tree| tree.root_node().has_error());
         if let Some(tree) = tree {
-            self.visit(tree.root_node(), &source, depth);
+            self.visit(tree.root_node(), source, depth);
         }
     }
 
