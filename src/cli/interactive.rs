@@ -1,7 +1,11 @@
 //! The TUI's two processes: the front end, and the engine that it starts.
 
 use std::{
-    env, fs, io,
+    env, fs,
+    io::{
+        self,
+        ErrorKind::{ConnectionRefused, ConnectionReset},
+    },
     os::{
         fd::{AsFd, OwnedFd},
         unix::{
@@ -11,9 +15,14 @@ use std::{
     },
     path::{Path, PathBuf},
     process::{Command, Stdio},
+    time::Duration,
 };
 
 use anyhow::{Context, ensure};
+use rustix::{
+    io::Errno,
+    net::{RecvFlags, recv},
+};
 
 use super::{Exit, Launch};
 use crate::{
@@ -22,6 +31,8 @@ use crate::{
     store::{Claim, Store},
     tui::{self, Connection},
 };
+
+const TIME_TO_WELCOME: Duration = Duration::from_secs(1);
 
 pub(super) fn start(launch: &Launch, prompt: Option<String>) -> anyhow::Result<Exit> {
     // Found now, since after an upgrade the kernel names the file as deleted.
@@ -59,31 +70,43 @@ fn connect(program: &Path, launch: &Launch) -> anyhow::Result<Connection> {
             notice: None,
         })
     };
-    let (session, socket) = match launch.options(None).resume {
-        _ if Claim::all(&paths).next().is_none() => return fresh(launch),
-        Resume::No | Resume::Pick => return fresh(launch),
+    let live: Vec<_> = match launch.options(None).resume {
+        Resume::No | Resume::Pick => Vec::new(),
+        _ if Claim::all(&paths).next().is_none() => Vec::new(),
         Resume::Id(prefix) => {
-            let id = Store::open(&paths)?.find(&prefix)?.id;
-            let socket = Claim::holder(&paths, &id).and_then(|holder| holder.local_socket());
-            (Some(id), socket)
+            let session = Store::open(&paths)?.find(&prefix)?;
+            Claim::holder(&paths, &session.id).map(|holder| (session, holder)).into_iter().collect()
         }
-        Resume::Latest => {
-            let mut live = Store::open(&paths)?.live(&paths)?;
-            let only = if let [(only, _)] = &live[..] { Some(only.id.clone()) } else { None };
-            live.dedup_by_key(|(_, holder)| holder.local_process());
-            if live.len() > 1 {
-                return fresh(&launch.clone().resuming(Some(None)));
-            }
-            (only, live.pop().and_then(|(_, holder)| holder.local_socket()))
+        Resume::Latest => Store::open(&paths)?.live(&paths)?,
+    };
+    let Some(((session, holder), others)) = live.split_first() else { return fresh(launch) };
+    if others.iter().any(|(_, other)| other.local_process() != holder.local_process()) {
+        return fresh(&launch.clone().resuming(Some(None)));
+    }
+    let socket = match holder.local_socket().map(|path| be_welcomed(&path)) {
+        Some(Ok(socket)) => socket,
+        Some(Err(error)) if matches!(error.kind(), ConnectionRefused | ConnectionReset) => {
+            // That engine is ending.
+            Claim::wait_for_release(&paths, &session.id);
+            return fresh(launch);
         }
+        _ => return fresh(launch),
     };
-    let Some(socket) = socket.and_then(|path| UnixStream::connect(path).ok()) else {
-        return fresh(launch);
-    };
+    let session = others.is_empty().then(|| session.id.clone());
     let unused = launch.settings().join(" ");
     let notice = (!unused.is_empty())
         .then(|| format!("The session was live already, so this has no effect: {unused}"));
     Ok(Connection { socket, session, picks: false, notice })
+}
+
+fn be_welcomed(path: &Path) -> io::Result<UnixStream> {
+    let socket = UnixStream::connect(path)?;
+    socket.set_read_timeout(Some(TIME_TO_WELCOME))?;
+    match recv(&socket, &mut [0; 1], RecvFlags::PEEK) {
+        Ok((0, _)) | Err(Errno::CONNRESET) => Err(ConnectionReset.into()),
+        // One that is slow is waited for with the keys working.
+        _ => Ok(socket),
+    }
 }
 
 /// The socket is bound and connected here and then handed over, so nothing waits for the engine.

@@ -105,11 +105,12 @@ fn stop(paths: &Paths, id: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
+/// What the engine says after its welcome.
 fn ask_to_close(holder: &Holder, id: &str) -> Option<Event> {
     let mut socket = UnixStream::connect(holder.local_socket()?).ok()?;
     socket.set_read_timeout(Some(TIME_TO_CLOSE)).ok()?;
     socket.write_all(&protocol::encode(&Request::Close { session: id.into() }).ok()?).ok()?;
-    protocol::decode(&BufReader::new(socket).split(b'\n').next()?.ok()?).ok()
+    protocol::decode(&BufReader::new(socket).split(b'\n').nth(1)?.ok()?).ok()
 }
 
 /// With the sessions of its sub-agents.

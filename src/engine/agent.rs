@@ -330,8 +330,9 @@ impl Agent {
     pub fn standing(&self) -> Standing {
         match () {
             () if self.env.questions.has_pending(Some(&self.id())) => Standing::Waiting,
-            () if self.has_work() => Standing::Running,
+            () if self.is_busy() => Standing::Running,
             () if self.ended_unseen.get() => Standing::Finished,
+            () if self.has_work() => Standing::Jobs,
             () => Standing::Open,
         }
     }
@@ -341,7 +342,12 @@ impl Agent {
         self.with_root(|root| {
             let (title, standing) = (root.session().info().title.clone(), root.standing());
             root.session().claim.post(standing);
-            root.env.board.post(OpenSession { id: root.id(), title, standing });
+            root.env.board.post(OpenSession {
+                id: root.id(),
+                title,
+                standing,
+                has_work: root.has_work(),
+            });
         });
     }
 

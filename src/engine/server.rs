@@ -47,6 +47,7 @@ struct Server {
     links: RefCell<Vec<Rc<Link>>>,
     front_end: RefCell<Option<Rc<Link>>>,
     front_end_changed: Notify,
+    link_closed: Notify,
     exit: CancellationToken,
 }
 
@@ -68,6 +69,7 @@ pub async fn serve(
         links: RefCell::default(),
         front_end: RefCell::default(),
         front_end_changed: Notify::new(),
+        link_closed: Notify::new(),
         exit: CancellationToken::new(),
     });
     let (mut writers, mut abandoned) = (JoinSet::new(), pin!(server.abandoned()));
@@ -89,6 +91,7 @@ pub async fn serve(
             }
         }
     }
+    drop(listener);
     if let Some(engine) = server.engine.get() {
         engine.shut_down().await;
     }
@@ -107,10 +110,18 @@ impl Server {
                 Some(engine) => tokio::select! {
                     biased;
                     () = self.front_end_changed.notified() => {}
-                    () = engine.unneeded() => return,
+                    () = self.unneeded(engine) => return,
                     () = sleep(engine.time_alone()) => return engine.pause(),
                 },
             }
+        }
+    }
+
+    /// Whoever has been welcomed may yet attach.
+    async fn unneeded(&self, engine: &Engine) {
+        engine.unneeded().await;
+        while self.links.borrow().iter().any(|link| !link.is_closed()) {
+            self.link_closed.notified().await;
         }
     }
 
@@ -127,6 +138,7 @@ impl Server {
         let ((reader, writer), link) = (stream.into_split(), Rc::new(Link::default()));
         self.links.borrow_mut().retain(|link| !link.is_closed());
         self.links.borrow_mut().push(link.clone());
+        link.push(Event::Welcome);
         while writers.try_join_next().is_some() {}
         writers.spawn_local(self.clone().write(link.clone(), writer));
         spawn_local(self.clone().read(link, reader));
@@ -143,6 +155,7 @@ impl Server {
             }
         }
         link.close();
+        self.link_closed.notify_waiters();
         if self.front_end.borrow_mut().take_if(|it| Rc::ptr_eq(it, &link)).is_some() {
             self.front_end_changed.notify_one();
         }

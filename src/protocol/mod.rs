@@ -85,6 +85,8 @@ pub enum Request {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", content = "data", rename_all = "snake_case")]
 pub enum Event {
+    /// The first on each connection. From then on the engine does not end for want of work.
+    Welcome,
     /// A session was opened or attached to. Whatever was live before is void.
     Session(SessionView),
     /// The session lives in another engine: attach to that socket.

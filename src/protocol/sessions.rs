@@ -12,6 +12,8 @@ use super::Entry;
 pub enum Standing {
     #[default]
     Open,
+    /// Only its background jobs are running.
+    Jobs,
     Running,
     /// Its run has ended since the user last saw it.
     Finished,
@@ -19,16 +21,11 @@ pub enum Standing {
     Waiting,
 }
 
-impl Standing {
-    pub fn has_work(self) -> bool {
-        matches!(self, Self::Running | Self::Waiting)
-    }
-}
-
 impl fmt::Display for Standing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Open => "open",
+            Self::Jobs => "jobs",
             Self::Running => "running",
             Self::Finished => "finished",
             Self::Waiting => "waiting",
@@ -42,6 +39,7 @@ pub struct OpenSession {
     /// Empty until the session has something to store.
     pub title: String,
     pub standing: Standing,
+    pub has_work: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -103,16 +103,14 @@ impl App {
             paste => paste.clone(),
         };
         let (action, covered) = (bound.action(), self.is_covered());
-        let nothing_to_delete = !covered && self.screen.prompt.is_empty();
+        let nothing_to_delete = !covered && self.screen.has_no_text();
         match action {
             Some(Action::Suspend) => self.effects.push(Effect::Suspend),
             Some(Action::Redraw) => self.effects.push(Effect::Redraw),
             Some(_) if covered && self.cover.key() == action => self.cover.close(&mut self.effects),
             Some(Action::Transcript) => self.open_view(Transcript::new(self.session_id())),
             Some(Action::Sessions) => self.open_view(SessionsView::new(self.session_id())),
-            Some(Action::EndOfInput) if nothing_to_delete && self.screen.aside.is_none() => {
-                self.leave(Exit::Quit)
-            }
+            Some(Action::EndOfInput) if nothing_to_delete => self.leave(Exit::Quit),
             _ if covered => self.cover.input(&typed, &mut self.effects),
             _ if self.screen.aside.is_some() => self.answer_aside(&typed, bound),
             _ if self.screen.question.is_some() => self.answer_question(&typed, bound),

@@ -24,7 +24,7 @@ impl Attention {
     }
 
     pub fn working(&self) -> usize {
-        self.sessions.iter().filter(|it| it.standing.has_work()).count()
+        self.sessions.iter().filter(|it| it.has_work).count()
     }
 
     pub fn name_of(&self, id: &str) -> Option<&str> {
@@ -41,7 +41,9 @@ impl Attention {
         let call = sessions.iter().find_map(|now| {
             let news = match (before.iter().find(|it| it.id == now.id)?.standing, now.standing) {
                 (Standing::Running, Standing::Waiting) => "needs an answer",
-                (Standing::Running, Standing::Open | Standing::Finished) => "has finished",
+                (Standing::Running, Standing::Open | Standing::Jobs | Standing::Finished) => {
+                    "has finished"
+                }
                 _ => return None,
             };
             Some(Message::Notify(format!("altatui {news}: {}", now.title)))
@@ -54,7 +56,7 @@ impl Attention {
     /// The shown session's name, marked for the session that needs the user most.
     pub fn title(&self, shown: &str) -> String {
         let mark = match self.sessions.iter().map(|it| it.standing).max().unwrap_or_default() {
-            Standing::Open => "",
+            Standing::Open | Standing::Jobs => "",
             Standing::Running => "○ ",
             Standing::Finished => "✓ ",
             Standing::Waiting => "? ",

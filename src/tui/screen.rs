@@ -87,6 +87,7 @@ impl Screen {
                 | PluginEvent::Settings(_)
                 | PluginEvent::SetDraft(_),
             )
+            | Event::Welcome
             | Event::Asking
             | Event::OpenSessions(_)
             | Event::PickSession
@@ -103,6 +104,12 @@ impl Screen {
             (Some(Aside { dialog, .. }), _) | (_, Some((_, dialog))) => dialog.deadline(),
             (None, None) => self.status.deadline(),
         }
+    }
+
+    /// Whether neither the prompt nor a dialog has text that a key might edit.
+    pub fn has_no_text(&self) -> bool {
+        let in_dialog = self.question.as_ref().is_some_and(|(_, dialog)| dialog.has_field());
+        self.prompt.is_empty() && self.aside.is_none() && !in_dialog
     }
 
     pub fn show_help(&mut self) {

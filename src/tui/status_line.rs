@@ -90,7 +90,9 @@ impl StatusLine {
         ];
         let mut spans = Vec::new();
         for (kind, style) in kinds {
-            let count = standings.iter().filter(|it| **it == kind).count();
+            let is_of_kind =
+                |it: Standing| it == kind || (it, kind) == (Standing::Jobs, Standing::Running);
+            let count = standings.iter().filter(|it| is_of_kind(**it)).count();
             spans.extend((count > 0).then(|| text::span(format!("{count} {kind} "), style)));
         }
         spans.push(text::span(format!("({key})"), theme::QUIET));

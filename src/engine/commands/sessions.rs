@@ -59,11 +59,12 @@ pub(super) fn tell_of_live_runs(engine: &Engine) -> anyhow::Result<()> {
     let env = &engine.env;
     for (session, holder) in env.store.live(&env.paths)? {
         let state = match holder.standing {
-            Standing::Waiting => "is waiting for your answer",
-            Standing::Running => "is going on",
+            Standing::Waiting => "A run is waiting for your answer",
+            Standing::Running => "A run is going on",
+            Standing::Jobs => "A job is going on",
             Standing::Open | Standing::Finished => continue,
         };
-        let text = format!("A run {state}: “{}”. /resume joins it.", session.title);
+        let text = format!("{state}: “{}”. /resume joins it.", session.title);
         env.outbox.notice(Tone::Warning, text);
     }
     Ok(())

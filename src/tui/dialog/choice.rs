@@ -67,6 +67,10 @@ impl Choice {
         }
     }
 
+    pub fn has_field(&self) -> bool {
+        self.feedback.is_some()
+    }
+
     pub fn hide(&mut self) {
         self.guard = Guard::Unseen;
     }

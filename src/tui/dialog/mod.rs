@@ -81,6 +81,10 @@ impl Dialog {
         }
     }
 
+    pub fn has_field(&self) -> bool {
+        !matches!(&self.control, Control::Choice(choice) if !choice.has_field())
+    }
+
     /// Something covers it. Keys meant for that must not answer it when it shows again.
     pub fn hide(&mut self) {
         if let Control::Choice(choice) = &mut self.control {

@@ -82,6 +82,36 @@ fn no_process_is_left_once_a_detached_run_has_ended() {
 }
 
 #[test]
+fn a_job_outlives_its_run_and_the_terminal_until_the_time_is_up() {
+    let world = World::new();
+    world.configure("[sessions]\npause_after = \"0.2s\"\n[ui]\nnotify_after = \"0s\"");
+    world
+        .model
+        .play([Reply::alta(&["job", "start", "echo $$ >pid; sleep 600"]), Reply::text("Done.")]);
+    let mut terminal = Terminal::open(&world, AUTO);
+    terminal.submit("go").wait_for_idle("Done.");
+    assert_has(terminal.output(), "altatui has finished");
+    assert_eq!(sessions(&world)[0]["standing"], "jobs");
+    wait_until("the job has begun", || world.has("pid") && world.read("pid").ends_with('\n'));
+    let engine = engine_of(&terminal);
+    terminal.send(ctrl('d')).choose(1).wait_for_exit();
+    wait_until("all has ended", || !is_alive(&engine) && !is_alive(&world.read("pid")));
+    assert_eq!(world.model.requests().len(), 2);
+}
+
+#[test]
+fn coming_back_while_the_engine_ends_resumes_the_session() {
+    let world = World::new();
+    world.model.play([Reply::text("An answer.")]);
+    world.run(&[]).succeeds();
+    for _ in 0..10 {
+        let terminal = Terminal::open(&world, &["--continue"]);
+        terminal.wait_for("An answer.");
+        terminal.signal(Signal::HUP);
+    }
+}
+
+#[test]
 fn exiting_during_a_run_asks_whether_to_stop_or_detach() {
     let world = World::new();
     let (mut first, _gate) = held_run(&world);

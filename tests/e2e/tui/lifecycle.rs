@@ -79,6 +79,8 @@ fn a_dead_engine_leaves_a_restored_terminal_a_message_and_the_draft() {
     {
         assert_has(terminal.screen(), part);
     }
+    world.model.play([Reply::text("Back again.")]);
+    Terminal::open(&world, &["--continue", "go on"]).wait_for("› go\n\n› go on\n\nBack again.");
 }
 
 #[test]
