@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, collections::HashMap};
 
-use super::Engine;
+use super::{Engine, session::result_text};
 use crate::{
     protocol::{Event, Found, ListedSession, Lookup},
     store::Claim,
@@ -37,6 +37,10 @@ fn find(engine: &Engine, lookup: Lookup) -> anyhow::Result<Found> {
             let end = end.unwrap_or(total).min(total);
             let start = end.saturating_sub(count.min(MOST_ENTRIES));
             Found::Entries { entries: store.entries(&session, start..end)?, session, start, total }
+        }
+        Lookup::Result { session, index } => {
+            let text = store.context_after(&session, index)?.and_then(|json| result_text(&json));
+            Found::Result { index, text: text.unwrap_or_default() }
         }
         Lookup::Nearest { session, from, forward, wanted } => {
             Found::Nearest(store.nearest(&session, from, forward, &wanted)?)

@@ -239,6 +239,14 @@ pub(super) fn prompt_text(json: &str) -> Option<String> {
     }
 }
 
+/// The text of a stored tool result.
+pub(super) fn result_text(json: &str) -> Option<String> {
+    match serde_json::from_str(json) {
+        Ok(Step::Message(Message::ToolResult(result))) => Some(result.content.text),
+        _ => None,
+    }
+}
+
 /// The project's latest prompts, oldest first.
 pub(super) fn recent_prompts(env: &Env) -> Vec<String> {
     if !env.questions.is_interactive() {

@@ -60,6 +60,8 @@ pub enum Lookup {
     Sessions { query: String },
     /// Up to `count` entries of a timeline that end before index `end`, or at its end.
     Entries { session: String, end: Option<usize>, count: usize },
+    /// What the model was given for the tool call at this index, whose card has no body.
+    Result { session: String, index: usize },
     /// The nearest entry from index `from` on, or back from it.
     Nearest { session: String, from: usize, forward: bool, wanted: Wanted },
 }
@@ -82,6 +84,10 @@ pub enum Found {
         start: usize,
         total: usize,
         entries: Vec<Entry>,
+    },
+    Result {
+        index: usize,
+        text: String,
     },
     Nearest(Option<usize>),
 }

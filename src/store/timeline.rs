@@ -28,6 +28,15 @@ impl Store {
         })
     }
 
+    /// The record of the context that was added with the entry at this index, right after it.
+    pub fn context_after(&self, id: &str, entry: usize) -> anyhow::Result<Option<String>> {
+        let sql = format!(
+            "SELECT json FROM records WHERE {OF_SESSION} AND track = 1 AND position = 1 +
+               (SELECT position FROM records WHERE {OF_SESSION} AND track = 0 AND ordinal = ?2)"
+        );
+        Ok(self.rows(&sql, params![id, index(entry)], |row| row.get(0))?.pop())
+    }
+
     /// The index of the nearest entry that is wanted, from `from` on or back from it.
     pub fn nearest(
         &self,

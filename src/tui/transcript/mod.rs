@@ -133,7 +133,7 @@ impl Transcript {
 
     fn perform(&mut self, command: Command, effects: &mut Vec<Effect>) {
         let copied_blocks = mem::take(&mut self.copied_blocks);
-        let text = self.pager.entry().map(Entry::text).unwrap_or_default();
+        let text = self.pager.text();
         match command {
             Command::Step { down } => self.pager.step(down),
             Command::Page { down } => self.pager.turn_page(down),
@@ -243,6 +243,9 @@ impl View for Transcript {
                 self.supply.asked = false;
                 self.pager.hold(*start, *total, entries.clone());
             }
+            Event::Found(Found::Result { index, text }) => {
+                self.pager.hold_result(*index, text.clone())
+            }
             Event::Found(Found::Nearest(found)) => {
                 self.seeking.take().into_iter().for_each(|seek| self.arrive(seek, *found, effects))
             }
@@ -285,6 +288,8 @@ impl View for Transcript {
         if let Some(rows) = self.pager.rows(width, room) {
             self.body = rows.into_iter().map(|row| highlighted(row, &self.needle)).collect();
         }
+        let fetch = |index| look_up(Lookup::Result { session: self.session.clone(), index });
+        effects.extend(self.pager.take_results_to_fetch().into_iter().map(fetch));
         self.body.resize(room, Row::default());
         let mut panel = Panel::from([header, self.body.clone()].concat());
         panel.stack(footer);

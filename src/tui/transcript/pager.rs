@@ -4,12 +4,13 @@
 //! the entries that show.
 
 use std::{
+    borrow::Cow,
     collections::{HashMap, HashSet},
     rc::Rc,
 };
 
 use crate::{
-    protocol::Entry,
+    protocol::{Entry, ToolBody, ToolCard},
     tui::{
         text::{self, Row},
         theme,
@@ -39,6 +40,9 @@ pub struct Pager {
     total: usize,
     entries: Vec<Entry>,
     laid_out: HashMap<usize, Rc<[Row]>>,
+    /// What the tools returned whose cards have no body, once it has been wanted.
+    results: HashMap<usize, String>,
+    results_to_fetch: Vec<usize>,
     all_unfolded: bool,
     /// The entries that are folded otherwise than the rest.
     exceptions: HashSet<usize>,
@@ -60,15 +64,26 @@ impl Pager {
         self.selected
     }
 
-    pub fn entry(&self) -> Option<&Entry> {
-        self.entries.get(self.selected.checked_sub(self.start)?)
+    pub fn text(&self) -> String {
+        self.entry(self.selected).map(|entry| entry.text().into_owned()).unwrap_or_default()
+    }
+
+    pub fn take_results_to_fetch(&mut self) -> Vec<usize> {
+        std::mem::take(&mut self.results_to_fetch)
+    }
+
+    pub fn hold_result(&mut self, index: usize, text: String) {
+        self.results.insert(index, text);
+        self.laid_out.remove(&index);
     }
 
     /// Takes in entries. From the last entry, the selection follows the timeline as it grows.
     pub fn hold(&mut self, start: usize, total: usize, entries: Vec<Entry>) {
         let follows = self.selected + 1 >= self.total && total > self.total;
         (self.start, self.total, self.entries) = (start, total, entries);
-        self.laid_out.retain(|index, _| (start..start + HELD).contains(index));
+        let held = start..start + self.entries.len();
+        self.laid_out.retain(|index, _| held.contains(index));
+        self.results.retain(|index, _| held.contains(index));
         if follows {
             self.jump(usize::MAX, Aim::End);
         }
@@ -234,17 +249,34 @@ impl Pager {
         Some(self.layout(index)?.len().cast_signed())
     }
 
+    fn entry(&self, index: usize) -> Option<Cow<'_, Entry>> {
+        Some(match (self.entries.get(index.checked_sub(self.start)?)?, self.results.get(&index)) {
+            (Entry::Tool(card), Some(result)) if self.detail(index) == Detail::Whole => {
+                Cow::Owned(Entry::Tool(ToolCard {
+                    body: ToolBody::Output(result.clone()),
+                    ..card.clone()
+                }))
+            }
+            (entry, _) => Cow::Borrowed(entry),
+        })
+    }
+
     /// An entry's rows and a blank one, if it is held.
     fn layout(&mut self, index: usize) -> Option<Rc<[Row]>> {
-        let entry = self.entries.get(index.checked_sub(self.start)?)?;
-        let (detail, width) = (self.detail(index), self.width.saturating_sub(2));
-        let rows = self.laid_out.entry(index).or_insert_with(|| {
-            let mut rows = text::split_all(&timeline::entry_rows(entry, detail, width), width);
-            if detail == Detail::Folded && matches!(entry, Entry::Reasoning { .. }) {
-                rows = timeline::fold(rows, 2, 0);
+        if let Some(rows) = self.laid_out.get(&index) {
+            return Some(rows.clone());
+        }
+        let (entry, width) = (self.entry(index)?, self.width.saturating_sub(2));
+        let mut rows =
+            text::split_all(&timeline::entry_rows(&entry, self.detail(index), width), width);
+        match (&*entry, self.detail(index)) {
+            (Entry::Reasoning { .. }, Detail::Folded) => rows = timeline::fold(rows, 2, 0),
+            (Entry::Tool(ToolCard { body: ToolBody::None, .. }), Detail::Whole) => {
+                self.results_to_fetch.push(index)
             }
-            rows.into_iter().chain([Row::default()]).collect()
-        });
-        Some(rows.clone())
+            _ => {}
+        }
+        rows.push(Row::default());
+        Some(self.laid_out.entry(index).or_insert(rows.into()).clone())
     }
 }

@@ -33,6 +33,17 @@ fn it_unfolds_and_leaves_the_screen_as_it_was() {
 }
 
 #[test]
+fn a_card_of_one_row_unfolds_to_what_the_model_was_given() {
+    let world = World::new();
+    world.write("a.txt", "inside the file\n");
+    world.results(&[], [Reply::call("read_file", serde_json::json!({ "path": "a.txt" }))]);
+    let mut terminal = Terminal::open(&world, &["--continue"]);
+    assert_lacks(terminal.send(ctrl('o')).wait_for("3 of 3"), "inside");
+    terminal.send(UP).send(ENTER).wait_for("inside the file");
+    terminal.send(ENTER).wait_for_no("inside");
+}
+
+#[test]
 fn a_search_reaches_into_what_is_folded_and_marks_each_match() {
     let world = World::new();
     let mut terminal = opened(&world);
