@@ -143,7 +143,7 @@ pub(super) fn read_text(env: &Env, file: &Path) -> Option<String> {
         .ok()?;
     let cut =
         if bytes.len() as u64 == FILE_LIMIT { "\n[The file is cut here, at 64 KB.]" } else { "" };
-    let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n");
+    let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n");
     Some(text.trim().to_owned() + cut).filter(|text| !text.is_empty())
 }
 
