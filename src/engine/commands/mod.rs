@@ -11,11 +11,11 @@ mod sessions;
 mod setup;
 pub(super) mod trust;
 
-use std::rc::Rc;
+use std::{rc::Rc, time::Duration};
 
 use anyhow::{Context, bail, ensure};
 use futures_util::{FutureExt, future::LocalBoxFuture};
-use tokio::task::spawn_local;
+use tokio::{task::spawn_local, time::timeout};
 
 use super::{
     Engine, ProjectFiles, Resume,
@@ -26,6 +26,9 @@ use crate::{
     protocol::{CommandInfo, Event, Tone},
     providers::Catalog,
 };
+
+/// Long enough for plugins that are built already to start, and to bring a provider.
+const SET_UP_DELAY: Duration = Duration::from_secs(1);
 
 struct Command {
     name: &'static str,
@@ -159,7 +162,10 @@ pub(super) fn start_up(engine: &Rc<Engine>) -> anyhow::Result<()> {
             report(trust::review(&engine, "").await);
         }
         warn_of_config(&engine);
-        report(or_model_of_plugin(&engine, first_model(&engine)).await);
+        let chosen = first_model(&engine);
+        // A provider that is named is waited for. With none, a plugin's build must not hold up the set-up.
+        let patience = if chosen.is_ok() { SET_UP_DELAY } else { Duration::MAX };
+        report(timeout(patience, or_model_of_plugin(&engine, chosen)).await.unwrap_or(Ok(())));
         match env.options.resume {
             Resume::Pick => report(sessions::resume(&engine, "").await),
             Resume::No => report(sessions::tell_of_live_runs(&engine)),
@@ -169,6 +175,7 @@ pub(super) fn start_up(engine: &Rc<Engine>) -> anyhow::Result<()> {
             report(setup::add_provider(&engine).await);
         }
         env.ready.cancel();
+        report(or_model_of_plugin(&engine, Ok(())).await);
     });
     // What needs no answer is settled before the front end hears anything, so no state flashes by.
     if settling.as_mut().now_or_never().is_none() {
