@@ -340,6 +340,9 @@ impl Slot {
         let (slot, since) = (self.clone(), Instant::now());
         self.env.spawn(async move {
             let reason = instance.ended().await;
+            if slot.env.closing.is_cancelled() {
+                return;
+            }
             let current = |it: &mut Running| Rc::ptr_eq(&it.lease.share(), &instance);
             let Some(Running { hash, .. }) = slot.change(|it| it.running.take_if(current)) else {
                 return;

@@ -369,11 +369,10 @@ fn every_hook_that_errs_panics_or_hangs_is_logged_and_skipped() {
         world.configure(&format!("fail = \"{how}\""));
         world.set("HOOK_MS", if how == "hang" { "100" } else { "30000" });
         let set = Reply::alta(&["settings", "set", "every.count", "2"]);
-        let calls =
-            [Reply::shell("echo $ADDED attach; seq 500"), Reply::shell("touch allowed"), set];
+        let calls = [Reply::shell("seq 500"), Reply::shell("touch allowed"), set];
         let overflow = [Reply::error(400, "context_length_exceeded"), Reply::text("Summary.")];
         world.model.play(calls.into_iter().chain(overflow).chain([Reply::text("Unfinished.")]));
-        let mut terminal = Terminal::open(&world, &["--allow", "shell_command(echo *)"]);
+        let mut terminal = Terminal::open(&world, &["--allow", "shell_command(seq *)"]);
         terminal.submit("cancel").choose(1);
         terminal.wait_for_idle("Unfinished.");
         terminal.submit("/usage").wait_for("tokens");
