@@ -3,11 +3,14 @@
 //! sandbox → run → after-hooks.
 
 mod repeats;
+mod stages;
 
 use std::{cell::RefCell, path::PathBuf, rc::Rc};
 
 use anyhow::{Context, anyhow};
 use repeats::Repeats;
+pub(super) use stages::Call;
+use stages::{Admitted, Finished, bare_heading, heading, new_id, own_call};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
@@ -45,38 +48,8 @@ pub(super) struct Calls {
     visited: RefCell<Vec<PathBuf>>,
 }
 
-/// A call as hooks see it.
-pub(super) struct Call {
-    pub id: String,
-    pub tool: String,
-    pub arguments: Arguments,
-    pub caller: Caller,
-}
-
-/// A call that may run.
-pub(super) struct Admitted {
-    call: Call,
-    heading: ToolHeading,
-    action: Box<dyn Action>,
-    permit: Permit,
-}
-
-impl Admitted {
-    pub fn subject(&self) -> &str {
-        &self.heading.subject
-    }
-}
-
 /// Takes a running call's output.
 type Progress = Rc<dyn Fn(String)>;
-
-/// A call that is over, whether it ran or not.
-struct Finished {
-    heading: ToolHeading,
-    outcome: ToolOutcome,
-    output: Output,
-    changed_something: bool,
-}
 
 impl Calls {
     pub fn new(agent: &Rc<Agent>, cancel: CancellationToken) -> Rc<Self> {
@@ -375,43 +348,4 @@ impl Calls {
         }));
         self.agent.save();
     }
-}
-
-impl Finished {
-    fn unrun(heading: ToolHeading, refusal: Refusal) -> Box<Self> {
-        let (outcome, output) = match refusal {
-            Refusal::Invalid(error) => {
-                (ToolOutcome::Failed, Output::shown(format!("{error:#}"), true))
-            }
-            Refusal::Forbidden(reason) => (ToolOutcome::Refused, Output::shown(reason, true)),
-            Refusal::Stopped => (
-                ToolOutcome::Stopped,
-                Output::new("Not run: the user stopped the turn.".into(), String::new()),
-            ),
-        };
-        Box::new(Self { heading, outcome, output, changed_something: false })
-    }
-}
-
-fn heading(call: &Call, action: &dyn Action) -> ToolHeading {
-    let (verb, subject) = action.heading();
-    ToolHeading { id: call.id.clone(), tool: call.tool.clone(), verb, subject }
-}
-
-/// For a call that could not be understood.
-fn bare_heading(call: &ToolCall) -> ToolHeading {
-    ToolHeading {
-        id: call.id.clone(),
-        tool: call.name.clone(),
-        verb: call.name.clone(),
-        subject: String::new(),
-    }
-}
-
-fn own_call(tool: &str, arguments: &serde_json::Value) -> ToolCall {
-    ToolCall { id: new_id(), name: tool.into(), arguments: arguments.to_string() }
-}
-
-fn new_id() -> String {
-    format!("own{:06x}", fastrand::u32(..1 << 24))
 }

@@ -83,8 +83,9 @@ pub(super) fn switch(engine: &Engine, choice: &str) -> anyhow::Result<()> {
     agent.choose_model(&choice.parse()?)?;
     let model = agent.model().context("No provider is set up. Add one with /model.")?;
     let provider = model.provider().name();
-    let source = if model.label() == provider { String::new() } else { format!(" from {provider}") };
- env.outbox.notice(Tone::Info, format!("Using {}{source}.", model.label()));
+    let source =
+        if model.label() == provider { String::new() } else { format!(" from {provider}") };
+    env.outbox.notice(Tone::Info, format!("Using {}{source}.", model.label()));
     // A provider that only the project defines means nothing in the user's file.
     if model.provider().settings().from_project {
         return Ok(());
