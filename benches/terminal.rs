@@ -12,12 +12,12 @@
 mod support;
 
 use std::{
-    fs, thread,
+    fs,
     time::{Duration, Instant},
 };
 
 use support::{
-    PATIENCE, Reply, World,
+    Reply, World,
     model::Gate,
     terminal::{Terminal, ctrl},
     world::BINARY,
@@ -77,7 +77,7 @@ fn large_tree() {
         for end in 1..=typed.len() {
             keys.push(press(&mut terminal, &typed[end - 1..end], &format!("› {}", &typed[..end])));
         }
-        wait(&terminal, &format!("/{}.rs", &typed[1..]));
+        terminal.watch_for(&format!("/{}.rs", &typed[1..]));
         began.elapsed()
     });
     print("500000 files: a key meanwhile", keys);
@@ -92,23 +92,14 @@ fn large_tree() {
 fn start(world: &World, arguments: &[&str], shown: &str) -> (Terminal, Duration) {
     let began = Instant::now();
     let terminal = Terminal::spawn(world, BINARY, arguments, (80, 24));
-    wait(&terminal, shown);
+    terminal.watch_for(shown);
     (terminal, began.elapsed())
 }
 
 fn press(terminal: &mut Terminal, keys: &str, effect: &str) -> Duration {
     let began = Instant::now();
-    wait(terminal.send(keys), effect);
+    terminal.send(keys).watch_for(effect);
     began.elapsed()
-}
-
-/// Looks more often than a test needs to.
-fn wait(terminal: &Terminal, text: &str) {
-    let began = Instant::now();
-    while !terminal.screen().contains(text) {
-        assert!(began.elapsed() < PATIENCE, "no {text:?} in:\n{}", terminal.screen());
-        thread::sleep(Duration::from_micros(100));
-    }
 }
 
 fn report(what: &str, measure: impl FnMut() -> Duration) {

@@ -159,6 +159,11 @@ impl Agent {
         Ok(())
     }
 
+    pub fn forget_model(&self) {
+        self.model.take();
+        self.publish_status();
+    }
+
     pub fn submit(self: &Rc<Self>, work: Work) {
         if self.is_busy() {
             self.inbox.borrow_mut().push(work);

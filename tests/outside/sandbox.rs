@@ -4,7 +4,7 @@ use std::{fs, os::unix::net::UnixListener};
 
 use serde_json::json;
 
-use crate::support::{Reply, World, assert_has, assert_lacks, terminal::*};
+use crate::support::{Reply, World, assert_has, assert_lacks, plugins::add_every, terminal::*};
 
 fn sandboxed(settings: &str) -> World {
     let world = World::unconfigured();
@@ -131,4 +131,13 @@ fn without_bubblewrap_or_a_checkpoint_a_command_asks() {
     assert_has(world.results(&[], [Reply::shell("touch made")]).concat(), "There is no sandbox");
     assert_has(world.altatui(&["doctor"]).stdout, "install the package `bubblewrap`");
     assert!(!world.has("made"));
+}
+
+#[test]
+fn a_plugin_cannot_let_a_command_out() {
+    let world = sandboxed("");
+    add_every(&world, "every", &["tools"]);
+    let call = json!({"command": "touch ../allowed", "outside_sandbox": "it must"});
+    assert_has(&world.results(&[], [Reply::call("shell_command", call)])[0], "needs approval");
+    assert!(!world.has("../allowed"));
 }

@@ -163,6 +163,16 @@ impl Terminal {
         self.wait_for_screen(&format!("shows {text:?}"), |screen| screen.contains(text))
     }
 
+    /// Like `wait_for`, but it looks often enough for a benchmark.
+    #[track_caller]
+    pub fn watch_for(&self, text: &str) {
+        let began = Instant::now();
+        while !self.screen().contains(text) {
+            assert!(began.elapsed() < PATIENCE, "no {text:?} in:\n{}", self.screen());
+            thread::sleep(Duration::from_micros(100));
+        }
+    }
+
     #[track_caller]
     pub fn wait_for_no(&self, text: &str) -> String {
         self.wait_for_screen(&format!("lacks {text:?}"), |screen| !screen.contains(text))

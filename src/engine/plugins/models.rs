@@ -42,19 +42,24 @@ pub(super) async fn adapt(env: &Env) {
     for warning in env.settings.config().warnings.iter().skip(files.warnings.len()) {
         env.outbox.notice(Tone::Warning, warning);
     }
-    for agent in plugins.agents() {
-        // The model that it has serves on, and one that is missing is reported where it is needed.
-        let _ = choose_again(&agent).inspect_err(|error| tracing::info!("{error:#}"));
-    }
+    plugins.agents().iter().for_each(choose_again);
 }
 
-/// Until a session has run, the choice that it was launched with may only now be possible.
-fn choose_again(agent: &Rc<Agent>) -> anyhow::Result<()> {
-    let env = &agent.env;
-    match (agent.model().filter(|_| env.plugins.has_run.get()), &env.options.model) {
-        (Some(model), _) => agent.choose_model(&model.choice().parse()?),
+/// Until a session has run, the choice that it was launched with may only now be understood.
+fn choose_again(agent: &Rc<Agent>) {
+    let (env, had) = (&agent.env, agent.model());
+    let chosen = match (had.as_ref().filter(|_| env.plugins.has_run.get()), &env.options.model) {
+        (Some(model), _) => {
+            let Ok(choice) = model.choice().parse();
+            agent.choose_model(&choice)
+        }
         (None, Some(choice)) => agent.choose_model(choice),
         (None, None) => agent.adopt_model(None),
+    };
+    // Prompts must not go to a provider that the choice was only mistaken for.
+    if let (Err(error), Some(_)) = (chosen, had) {
+        agent.forget_model();
+        env.outbox.error(&error);
     }
 }
 

@@ -8,10 +8,10 @@ use crate::support::{
     plugins::{add_every, every, order, records, seen, status},
     terminal::{ESC, Terminal},
     wait_until,
-    world::AUTO,
+    world::{AUTO, Ran},
 };
 
-fn ask(world: &World, flags: &[&str], prompt: &str) -> crate::support::world::Ran {
+fn ask(world: &World, flags: &[&str], prompt: &str) -> Ran {
     world.altatui(&[&["run"], flags, &[prompt]].concat())
 }
 
@@ -348,6 +348,19 @@ fn a_provider_that_streams_by_itself_serves_a_run_with_no_other_set_up() {
         "[plugins.every]\nwith = [\"provider\"]\nfail = \"hang\"",
     );
     world.run(&["--timeout", "1"]).exits(4, "");
+}
+
+#[test]
+fn a_provider_that_names_an_oauth_client_is_signed_in_to_by_altatui() {
+    let mut world = every(&["oauth"]);
+    world.set("SERVER", world.model.origin.clone());
+    world.run(&["--model", "sso"]).exits(6, "you are not signed in to sso");
+    let token = json!({"access_token": "granted", "token_type": "Bearer"}).to_string();
+    world.model.play([Reply::raw(200, "content-type: application/json\r\n", token)]);
+    let pasted = std::fs::File::open(world.write("pasted", "code\n")).unwrap();
+    Ran::from(world.command(&["auth", "login", "sso"]).stdin(pasted).output().unwrap()).succeeds();
+    world.results(&["--model", "sso"], []);
+    assert_eq!(world.model.last_request().headers["authorization"], "Bearer granted");
 }
 
 #[test]

@@ -94,3 +94,27 @@ fn another_version_of_the_binary_copied_alone_rebuilds_plugins_with_the_api_insi
     Ran::from(world.program(copy).args(["run", "go"]).output().unwrap()).succeeds();
     assert_has(&world.model.results()[0], "newer API's words: missing field");
 }
+
+#[test]
+fn the_reference_has_every_method_of_a_plugin_and_its_context_and_its_example_builds() {
+    let (world, reference) = (world(), include_str!("../../../docs/plugin-api.md"));
+    let pages = names_in("docs").into_iter().filter(|name| name.starts_with("plugin"));
+    let manual: String = pages
+        .map(|name| world.read(format!("{}/docs/{name}", env!("CARGO_MANIFEST_DIR"))))
+        .collect();
+    for owner in ["Plugin", "Context", "Session"] {
+        let printed = world.altatui(&["plugin", "api", owner]).succeeds().stdout;
+        for signature in printed.lines().filter(|line| line.starts_with("    pub ")) {
+            let method = signature.split("fn ").nth(1).unwrap().split(['(', '<']).next().unwrap();
+            let is_named =
+                ["`", ".", "::"].iter().any(|before| manual.contains(&format!("{before}{method}")));
+            assert!(is_named, "the docs lack {owner}::{method}");
+        }
+    }
+    install(
+        &world,
+        "example",
+        reference.split("```rust").nth(1).unwrap().split("```").next().unwrap(),
+    );
+    world.altatui(&["plugin", "build", "example"]).succeeds();
+}

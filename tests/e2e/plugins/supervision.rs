@@ -95,3 +95,19 @@ fn killing_the_engine_ends_even_a_stuck_plugin_and_its_children() {
     engine.wait().unwrap();
     wait_until("they are gone", || !processes.split(' ').any(is_alive));
 }
+
+#[test]
+fn a_malformed_message_ends_that_plugin_alone() {
+    let world = world();
+    let source = "use std::{io::{Read, Write}, os::fd::AsFd};\n\
+        fn main() {\n\
+        let mut socket = std::fs::File::from(std::io::stdin().as_fd().try_clone_to_owned().unwrap());\n\
+        socket.write_all(b\"{\\\"Nonsense\\\": 1}\\n\").unwrap();\n\
+        socket.read_to_end(&mut Vec::new()).unwrap();\n\
+        }";
+    install(&world, "garbled", source);
+    install_built(&world, "probe", PROBE);
+    world.model.play([probe(""), Reply::text("Done.")]);
+    world.run(&[]).exits(0, "Plugin garbled sent a malformed message: unknown variant `Nonsense`");
+    assert_eq!(world.model.results(), ["fine"]);
+}

@@ -348,6 +348,16 @@ fn add(plugin: Plugin, part: &str) -> Plugin {
         "events" => observers(plugin),
         "deltas" => plugin.on_delta(async |cx, delta| fail(&cx).await.and_then(|()| note(delta))),
         "provider" => own_provider(plugin),
+        "oauth" => {
+            let url = std::env::var("SERVER").unwrap();
+            let client = json!({ "client_id": "it", "token_url": format!("{url}/token"), "authorize_url": format!("{url}/page") });
+            plugin.provider(
+                Provider::new("sso")
+                    .server("openai-chat", &url)
+                    .model("scripted")
+                    .set("oauth", client),
+            )
+        }
         "lifecycle" => lifecycle(plugin),
         "settings" => settings(plugin),
         "bad settings" => bad_settings(plugin),
