@@ -1,7 +1,7 @@
 //! Checkpoints: what a turn changed in the project, kept so that it can be undone.
 //!
-//! They live in one database for each project, under the user's folder. Git plays no part, so the
-//! project's `.git` is never touched and none is needed. All of this blocks on the disk.
+//! They live in one database for each project, under the user's folder. The project's `.git` is
+//! never written, and none is needed. All of this blocks on the disk.
 
 mod restore;
 mod scan;
@@ -38,6 +38,8 @@ struct Change {
     path: PathBuf,
     before: Option<Version>,
     after: Option<Version>,
+    /// Whether an edit of this turn named it. A walk also sees what others do meanwhile.
+    is_ours: bool,
 }
 
 /// The project as it was before a turn that is under way.
@@ -47,6 +49,10 @@ pub struct Checkpoint {
     /// The files that edits named. A turn of edits alone needs no walk, and claims no other change.
     named: HashMap<PathBuf, Option<Version>>,
     tree: Option<(Tree, SystemTime)>,
+    /// Those named after the tree was taken. They count only if it does not cover them.
+    named_later: HashMap<PathBuf, Option<Version>>,
+    /// The project's latest turn when this one began.
+    follows: i64,
     /// Keeps other instances from clearing out content that only this one knows of yet.
     pin: File,
 }
@@ -55,7 +61,9 @@ impl Checkpoint {
     /// It covers nothing yet, and never what `filter` hides.
     pub fn begin(paths: &Paths, filter: ReadFilter) -> anyhow::Result<Self> {
         let pin = Vault::pin(paths)?;
-        Ok(Self { paths: paths.clone(), filter, named: HashMap::new(), tree: None, pin })
+        let (named, named_later, follows) =
+            (HashMap::new(), HashMap::new(), Vault::open(paths)?.latest_turn()?);
+        Ok(Self { paths: paths.clone(), filter, named, tree: None, named_later, follows, pin })
     }
 
     /// Before an edit of these files. Those outside the project are left out.
@@ -64,12 +72,12 @@ impl Checkpoint {
         let mut found = Vec::new();
         for file in files.iter().filter(|file| self.filter.admits(file)) {
             let Ok(path) = file.strip_prefix(&self.paths.project) else { continue };
-            if !self.named.contains_key(path) {
-                found.push((path.to_owned(), self.before(&vault, path)?));
+            if !self.has_named(path) {
+                found.push((path.to_owned(), scan::file(&vault, &self.paths.project, path)?));
             }
         }
         vault.commit()?;
-        self.named.extend(found);
+        if self.tree.is_some() { &mut self.named_later } else { &mut self.named }.extend(found);
         Ok(())
     }
 
@@ -89,18 +97,26 @@ impl Checkpoint {
         let (vault, root) = (Vault::open(&self.paths)?, &self.paths.project);
         let mut before = self.named.clone();
         if let Some((old, began)) = &self.tree {
-            for path in old.differences(&scan::tree(&vault, root, &self.filter)?) {
-                before.entry(path.into()).or_insert_with(|| old.earlier(root, path, *began));
+            let new = scan::tree(&vault, root, &self.filter)?;
+            let ignored = old.former_ignores(&vault, root, &new)?;
+            for path in old.differences(&new) {
+                before
+                    .entry(path.into())
+                    .or_insert_with(|| old.earlier(root, path, *began, &ignored));
             }
+            let uncovered =
+                self.named_later.iter().filter(|(path, _)| !old.has(path) && !new.has(path));
+            before.extend(uncovered.map(|(path, version)| (path.clone(), *version)));
         }
         let mut changes = Vec::new();
         for (path, before) in before {
             // Looked at again, since a file that the walk no longer meets may only have become ignored.
             let after = scan::file(&vault, root, &path)?;
-            changes.extend((before != after).then_some(Change { path, before, after }));
+            let is_ours = self.has_named(&path);
+            changes.extend((before != after).then_some(Change { path, before, after, is_ours }));
         }
         if !changes.is_empty() {
-            vault.add_turn(history, title, &changes)?;
+            vault.add_turn(history, title, self.follows, &changes)?;
         }
         if self.pin.unlock().is_ok() && self.pin.try_lock().is_ok() {
             vault.keep_to_quota()?;
@@ -108,14 +124,7 @@ impl Checkpoint {
         vault.commit()
     }
 
-    /// A command may have changed the file since the tree was taken.
-    fn before(&self, vault: &Vault, path: &Path) -> anyhow::Result<Option<Version>> {
-        let root = &self.paths.project;
-        match &self.tree {
-            Some((tree, began)) if tree.has(path) || scan::is_born_since(root, path, *began) => {
-                Ok(tree.earlier(root, path, *began))
-            }
-            _ => scan::file(vault, root, path),
-        }
+    fn has_named(&self, path: &Path) -> bool {
+        self.named.contains_key(path) || self.named_later.contains_key(path)
     }
 }

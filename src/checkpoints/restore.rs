@@ -58,7 +58,7 @@ pub fn restore(
 fn apply(
     vault: &Vault,
     root: &Path,
-    Change { path, before, after }: &Change,
+    Change { path, before, after, .. }: &Change,
 ) -> anyhow::Result<()> {
     let (file, now) = (root.join(path), scan::file(vault, root, path)?);
     if now == *after {

@@ -1,12 +1,14 @@
 //! Reading the project's files into the vault. Only those whose `stat` has changed are read.
 
 use std::{
-    collections::HashMap,
+    cell::OnceCell,
+    collections::{HashMap, HashSet},
     ffi::OsString,
     fs::{self, Metadata},
     io::{self, ErrorKind},
     os::unix::{ffi::OsStringExt, fs::MetadataExt},
     path::Path,
+    process::{Command, Stdio},
     sync::{
         atomic::{AtomicUsize, Ordering::Relaxed},
         mpsc,
@@ -16,7 +18,10 @@ use std::{
 };
 
 use anyhow::{Context, ensure};
-use ignore::WalkState;
+use ignore::{
+    WalkState,
+    gitignore::{Gitignore, GitignoreBuilder},
+};
 use sha2::{Digest, Sha256};
 
 use super::{Version, vault::Vault};
@@ -32,8 +37,8 @@ const SETTLING: Duration = Duration::from_secs(2);
 /// What changes whenever a file's content or mode does: inode, size, and the two times.
 pub(super) type Stamp = [u8; 32];
 
-/// Every file that is not ignored, with its inode.
-pub(super) struct Tree(HashMap<OsString, (Version, u64)>);
+/// Every file that is not ignored, with its inode; and once they are needed, the inodes alone.
+pub(super) struct Tree(HashMap<OsString, (Version, u64)>, OnceCell<HashSet<u64>>);
 
 impl Tree {
     pub fn has(&self, path: &Path) -> bool {
@@ -48,34 +53,72 @@ impl Tree {
         changed.chain(added).map(|(path, _)| Path::new(path))
     }
 
+    /// The ignore files that have changed since, as they were.
+    pub fn former_ignores(
+        &self,
+        vault: &Vault,
+        root: &Path,
+        newer: &Self,
+    ) -> anyhow::Result<Vec<Gitignore>> {
+        let mut former = Vec::new();
+        for path in self.differences(newer).filter(|path| path.ends_with(".gitignore")) {
+            let Some((version, _)) = self.0.get(path.as_os_str()) else { continue };
+            let mut rules = GitignoreBuilder::new(root.join(path).parent().unwrap_or(root));
+            for line in
+                String::from_utf8_lossy(&vault.get(version.hash)?.unwrap_or_default()).lines()
+            {
+                let _ = rules.add_line(None, line);
+            }
+            former.push(rules.build()?);
+        }
+        Ok(former)
+    }
+
     /// What was at `path` when this tree was taken, at the time `began`.
     ///
-    /// An older file that the tree knows by no name was ignored then. Deleting it would not undo
-    /// anything, so it gets a version that can never be restored.
-    pub fn earlier(&self, root: &Path, path: &Path, began: SystemTime) -> Option<Version> {
+    /// A file that was ignored then, under this name or another, may have been there. Deleting it
+    /// would not undo anything, so it gets a version that can never be restored.
+    pub fn earlier(
+        &self,
+        root: &Path,
+        path: &Path,
+        began: SystemTime,
+        ignored: &[Gitignore],
+    ) -> Option<Version> {
         if let Some((version, _)) = self.0.get(path.as_os_str()) {
             return Some(*version);
         }
-        let inode = root.join(path).symlink_metadata().ok()?.ino();
-        let is_new = is_born_since(root, path, began) || self.0.values().any(|it| it.1 == inode);
-        (!is_new).then_some(Version { hash: [0; 32], mode: 0 })
+        let file = root.join(path);
+        let metadata = file.symlink_metadata().ok()?;
+        // Where the file system keeps no time of birth, that of the last write stands in.
+        let is_new = metadata.created().or(metadata.modified()).is_ok_and(|born| born >= began);
+        let was_covered = || {
+            self.1
+                .get_or_init(|| self.0.values().map(|it| it.1).collect())
+                .contains(&metadata.ino())
+        };
+        let hid_it = |rules: &Gitignore| {
+            file.starts_with(rules.path())
+                && rules.matched_path_or_any_parents(&file, false).is_ignore()
+        };
+        (ignored.iter().any(hid_it) || !(is_new || was_covered()))
+            .then_some(Version { hash: [0; 32], mode: 0 })
     }
-}
-
-/// Where the file system keeps no time of birth, that of the last write stands in.
-pub(super) fn is_born_since(root: &Path, path: &Path, time: SystemTime) -> bool {
-    let born = root.join(path).symlink_metadata().and_then(|it| it.created().or(it.modified()));
-    born.is_ok_and(|born| born >= time)
 }
 
 pub(super) fn tree(vault: &Vault, root: &Path, filter: &ReadFilter) -> anyhow::Result<Tree> {
     let settled = SystemTime::now() - SETTLING;
     let (found, known) = thread::scope(|scope| {
-        let walking = scope.spawn(|| walk(root, filter));
+        let (walking, asking) = (
+            scope.spawn(|| walk(root, filter)),
+            scope.spawn(|| tracked_though_ignored(root, filter)),
+        );
         let known = vault.known_files();
-        (walking.join(), known)
+        (walking.join().and_then(|found| Ok([found, asking.join()?])), known)
     });
-    let (found, mut known) = (found.ok().context("the walk of the project failed")?, known?);
+    let ([mut found, tracked], mut known) =
+        (found.ok().context("the walk of the project failed")?, known?);
+    found.extend(tracked);
     ensure!(found.len() <= MAX_FILES, "the project has over 300,000 files that are not ignored");
     let sizes = found.iter().map(|(_, it)| it.len()).filter(|size| *size <= MAX_FILE_BYTES);
     ensure!(sizes.sum::<u64>() <= MAX_BYTES, "the project has over 1 GB that is not ignored");
@@ -97,7 +140,7 @@ pub(super) fn tree(vault: &Vault, root: &Path, filter: &ReadFilter) -> anyhow::R
         files.insert(path, (version, metadata.ino()));
     }
     known.keys().try_for_each(|gone| vault.forget_file(gone))?;
-    Ok(Tree(files))
+    Ok(Tree(files, OnceCell::new()))
 }
 
 /// One file as it is now. A path through a link is no file of the project.
@@ -115,7 +158,7 @@ pub(super) fn is_direct(root: &Path, path: &Path) -> bool {
 
 fn walk(root: &Path, filter: &ReadFilter) -> Vec<(OsString, Metadata)> {
     let (count, (sender, found)) = (AtomicUsize::new(0), mpsc::channel());
-    filter.clone().walk(root).build_parallel().run(|| {
+    filter.clone().walk(root).ignore(false).build_parallel().run(|| {
         let (sender, count) = (sender.clone(), &count);
         Box::new(move |entry| {
             let Ok(entry) = entry else { return WalkState::Continue };
@@ -130,6 +173,29 @@ fn walk(root: &Path, filter: &ReadFilter) -> Vec<(OsString, Metadata)> {
         })
     });
     found.try_iter().collect()
+}
+
+/// Only git's index knows these. Without git there are none.
+fn tracked_though_ignored(root: &Path, filter: &ReadFilter) -> Vec<(OsString, Metadata)> {
+    let mut git = Command::new("git");
+    git.args([
+        "--git-dir=.git",
+        "-c",
+        "core.fsmonitor=false",
+        "ls-files",
+        "-zci",
+        "--exclude-standard",
+    ]);
+    let listed =
+        git.current_dir(root).stdin(Stdio::null()).output().map(|it| it.stdout).unwrap_or_default();
+    let found = listed.split(|byte| *byte == 0).filter_map(|name| {
+        let path = OsString::from_vec(name.into());
+        let is_ours = filter.admits(&root.join(&path)) && is_direct(root, Path::new(&path));
+        let metadata =
+            root.join(&path).symlink_metadata().ok().filter(|it| is_ours && is_kept(it))?;
+        Some((path, metadata))
+    });
+    found.collect()
 }
 
 fn is_kept(metadata: &Metadata) -> bool {

@@ -29,11 +29,11 @@ const SCHEMA: &str = "
     CREATE TABLE IF NOT EXISTS contents (hash BLOB NOT NULL UNIQUE, content BLOB NOT NULL);
     CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, stamp BLOB, hash BLOB) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS turns (
-        number INTEGER PRIMARY KEY, history TEXT, title TEXT, undone INTEGER DEFAULT 0
+        number INTEGER PRIMARY KEY AUTOINCREMENT, history TEXT, title TEXT, undone INTEGER DEFAULT 0
     );
     CREATE TABLE IF NOT EXISTS changes (
         turn INTEGER REFERENCES turns ON DELETE CASCADE,
-        path BLOB, before BLOB, before_mode INTEGER, after BLOB, after_mode INTEGER,
+        path BLOB, before BLOB, before_mode INTEGER, after BLOB, after_mode INTEGER, is_ours INTEGER,
         PRIMARY KEY (turn, path)
     ) WITHOUT ROWID;
 ";
@@ -98,8 +98,21 @@ impl Vault {
         self.run("DELETE FROM files WHERE path = ?", [path.as_bytes()])
     }
 
-    /// What was undone before it can no longer be redone.
-    pub fn add_turn(&self, history: &str, title: &str, changes: &[Change]) -> anyhow::Result<()> {
+    pub fn latest_turn(&self) -> anyhow::Result<i64> {
+        Ok(self.0.query_row("SELECT coalesce(max(number), 0) FROM turns", [], |row| row.get(0))?)
+    }
+
+    /// What was undone before it can no longer be redone. `follows` is the latest turn when it began.
+    ///
+    /// Turns of several sessions may overlap, and see the same change. It belongs to one whose edit
+    /// named the file, else to the one that ended first.
+    pub fn add_turn(
+        &self,
+        history: &str,
+        title: &str,
+        follows: i64,
+        changes: &[Change],
+    ) -> anyhow::Result<()> {
         self.run("DELETE FROM turns WHERE history = ? AND undone", [history])?;
         self.run("INSERT INTO turns (history, title) VALUES (?, ?)", [history, title])?;
         let (turn, columns) = (self.0.last_insert_rowid(), |version: Option<Version>| {
@@ -108,9 +121,14 @@ impl Vault {
         changes.iter().try_for_each(|change| {
             let (before, after) = (columns(change.before), columns(change.after));
             let path = change.path.as_os_str().as_bytes();
-            let values = params![turn, path, before.0, before.1, after.0, after.1];
-            self.run("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?)", values)
-        })
+            let values = params![turn, path, before.0, before.1, after.0, after.1, change.is_ours];
+            self.run("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)", values)
+        })?;
+        let shared = "DELETE FROM changes AS it WHERE turn > ?1 AND NOT is_ours AND EXISTS (
+            SELECT 1 FROM changes other WHERE other.turn IN (SELECT number FROM turns WHERE number > ?1)
+            AND other.path = it.path AND other.after IS it.after AND (other.is_ours OR other.turn < it.turn))";
+        self.run(shared, [follows])?;
+        self.run("DELETE FROM turns WHERE number > ? AND NOT EXISTS (SELECT 1 FROM changes WHERE turn = number)", [follows])
     }
 
     /// Marks the next turn in this direction as undone or redone, and gives its title and changes.
@@ -160,7 +178,7 @@ impl Vault {
                 Ok::<_, rusqlite::Error>(hash.zip(mode).map(|(hash, mode)| Version { hash, mode }))
             };
             let path = OsString::from_vec(row.get(1)?).into();
-            Ok(Change { path, before: version(2)?, after: version(4)? })
+            Ok(Change { path, before: version(2)?, after: version(4)?, is_ours: row.get(6)? })
         };
         let sql = format!("SELECT * FROM changes WHERE {which} ORDER BY path, turn");
         Ok(self.0.prepare(&sql)?.query_map(params, read)?.collect::<Result<_, _>>()?)

@@ -1,6 +1,11 @@
 //! Whether a call may run: the policy's ruling, and the user's answer where that is needed.
 
-use std::{cell::RefCell, collections::HashSet, path::PathBuf, rc::Rc};
+use std::{
+    cell::{Cell, RefCell},
+    collections::HashSet,
+    path::PathBuf,
+    rc::Rc,
+};
 
 use tokio_util::sync::CancellationToken;
 
@@ -33,11 +38,13 @@ pub(super) struct Approvals {
     cancel: CancellationToken,
     /// The plugins that the user has let the agent edit and build in this run.
     plugins: RefCell<HashSet<PathBuf>>,
+    /// Whether the sandbox knows the project as it is now, and if so, well enough for writing.
+    surveyed: Cell<Option<bool>>,
 }
 
 impl Approvals {
     pub fn new(agent: Rc<Agent>, cancel: CancellationToken) -> Self {
-        Self { agent, cancel, plugins: RefCell::default() }
+        Self { agent, cancel, plugins: RefCell::default(), surveyed: Cell::new(None) }
     }
 
     pub async fn permit(
@@ -94,11 +101,30 @@ impl Approvals {
                 .run_until_cancelled(self.agent.undo.cover_or_warn(&self.agent, &access))
                 .await;
         }
+        self.survey_for(ruling.sandboxed, !ruling.read_only, &access).await?;
         Ok(Permit {
             sandboxed: ruling.sandboxed,
             read_only: ruling.read_only,
             approved: request.is_some(),
         })
+    }
+
+    /// Once in a run, and again after a command outside the sandbox, which may have fetched anything.
+    async fn survey_for(
+        &self,
+        sandboxed: bool,
+        writes: bool,
+        access: &Access,
+    ) -> Result<(), Refusal> {
+        if sandboxed && self.surveyed.get() < Some(writes) {
+            let survey =
+                self.cancel.run_until_cancelled(self.agent.env.shell.survey(&self.agent, writes));
+            survey.await.ok_or(Refusal::Stopped)?.map_err(Refusal::Invalid)?;
+            self.surveyed.set(Some(writes));
+        } else if !sandboxed && writes && matches!(access, Access::Command(_)) {
+            self.surveyed.take();
+        }
+        Ok(())
     }
 
     /// After the call: a change to the project's own files that the user approved keeps it trusted.

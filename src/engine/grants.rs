@@ -30,6 +30,13 @@ impl Grants {
         self.mode.set(Some(mode));
     }
 
+    /// A session that was left in a careful mode comes back in it. `auto` must be chosen anew.
+    pub fn restore(&self, left_in: Option<PermissionMode>) {
+        if let Some(mode @ (PermissionMode::Plan | PermissionMode::Ask)) = left_in {
+            self.set_mode(mode);
+        }
+    }
+
     pub fn policy(&self, settings: &Settings) -> Rc<Policy> {
         match &self.rules.borrow()[..] {
             [] => settings.policy(),

@@ -101,7 +101,12 @@ impl Engine {
         if env.questions.is_interactive() && session.is_empty() {
             drafts::adopt_orphan(&env, &session.info().id)?;
         }
-        let roots = RefCell::new(Roots::new(Agent::new(&env, session, None)));
+        let agent = Agent::new(&env, session, None);
+        // In the TUI the flag may be that of the launch before a /restart, and the status line shows the mode.
+        if env.questions.is_interactive() || env.options.mode.is_none() {
+            agent.grants.restore(agent.session().state.mode);
+        }
+        let roots = RefCell::new(Roots::new(agent));
         let engine = Rc::new(Self { roots, env });
         engine.attach(link, None);
         if none_to_continue {
@@ -148,6 +153,10 @@ impl Engine {
             Request::Answer { id, answer } => env.questions.answer(id, answer),
             Request::SetMode(mode) => {
                 agent.grants.set_mode(mode);
+                agent
+                    .session_mut()
+                    .keep_mode(mode, &env.store)
+                    .unwrap_or_else(|error| env.outbox.error(&error));
                 agent.publish_status();
             }
             Request::Plugin(request) => plugins::handle(self, request),

@@ -29,6 +29,7 @@ impl Roots {
     pub fn agent_for(&mut self, session: Session) -> Rc<Agent> {
         let earlier = self.closed.remove(&session.info().id);
         let grants = earlier.unwrap_or_else(|| Rc::new(self.shown.grants.handed_on()));
+        grants.restore(session.state.mode);
         Agent::with_grants(&self.shown.env, session, None, grants)
     }
 

@@ -1,13 +1,13 @@
 //! One conversation: what the model is sent, and the records that store it and its timeline.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::Path};
 
-use anyhow::Context;
+use anyhow::{Context, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::{StartError, acp::Bookmark, env::Env};
 use crate::{
-    protocol::{Entry, SessionView},
+    protocol::{Entry, PermissionMode, SessionView},
     providers::{Message, Usage},
     store::{Claim, Holder, Record, SessionInfo, Store, Track},
 };
@@ -37,6 +37,8 @@ pub(super) struct State {
     pub measured: Option<(u64, usize)>,
     /// The user's latest prompt, which a compaction keeps word for word.
     pub request: String,
+    /// The mode that the user last chose in it.
+    pub mode: Option<PermissionMode>,
     /// The session that this one was forked from, at first or second hand.
     pub origin: Option<String>,
     /// Where it stands with another agent that has been its provider.
@@ -100,7 +102,13 @@ impl Session {
         })
     }
 
-    pub fn open(env: &Env, info: SessionInfo) -> Result<Self, StartError> {
+    /// One whose project has been moved or deleted becomes this project's.
+    pub fn open(env: &Env, mut info: SessionInfo) -> Result<Self, StartError> {
+        let home = std::mem::replace(&mut info.project, env.paths.project.to_string_lossy().into());
+        if home != info.project && Path::new(&home).exists() {
+            let home = shlex::try_quote(&home).unwrap_or_default();
+            Err(anyhow!("session {} is of another project; add -C {home}", info.id))?;
+        }
         let (claim, damaged) = (claim(env, &info.id)?, || {
             format!("session {} has a record that cannot be read", info.id)
         });
@@ -194,6 +202,15 @@ impl Session {
             landmark: matches!(entry, Entry::User { .. }),
             json: to_json(entry),
         });
+    }
+
+    pub fn keep_mode(&mut self, mode: PermissionMode, store: &Store) -> anyhow::Result<()> {
+        self.state.mode = Some(mode);
+        if self.info.title.is_empty() {
+            Ok(())
+        } else {
+            store.append(&self.info, &to_json(&self.state), &[])
+        }
     }
 
     pub fn save(&mut self, store: &Store) -> anyhow::Result<()> {

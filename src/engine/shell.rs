@@ -6,11 +6,17 @@ use std::{
 };
 
 use super::agent::Agent;
-use crate::{policy::Sandbox, protocol::PermissionMode, providers::Catalog, tools::Launcher};
+use crate::{
+    policy::{Sandbox, Survey},
+    protocol::PermissionMode,
+    providers::Catalog,
+    tools::Launcher,
+};
 
 #[derive(Default)]
 pub(super) struct Shell {
     login: RefCell<Vec<(String, Option<String>)>>,
+    survey: RefCell<Survey>,
     /// Tried out at the first command that could use it.
     sandbox: OnceCell<Result<Sandbox, String>>,
 }
@@ -33,6 +39,16 @@ impl Shell {
         self.sandbox.get_or_init(probe).as_ref().ok()
     }
 
+    /// Looks through the project anew, for the sandboxed commands to come.
+    pub async fn survey(&self, agent: &Agent, for_writing: bool) -> anyhow::Result<()> {
+        let (hidden, sealed) =
+            tokio::task::spawn_blocking(agent.policy().surveyor(for_writing)).await?;
+        let mut survey = self.survey.borrow_mut();
+        survey.hidden = hidden;
+        sealed.into_iter().for_each(|sealed| survey.sealed = sealed);
+        Ok(())
+    }
+
     /// Why commands ask rather than run in the sandbox, once that has been found.
     pub fn missing_sandbox(&self) -> Option<&str> {
         self.sandbox.get()?.as_ref().err().map(String::as_str)
@@ -47,10 +63,11 @@ impl Shell {
             (None, _) => Vec::new(),
             (Some(workdir), Some(Ok(sandbox))) => sandbox.wrapper(
                 &agent.policy(),
+                &self.survey.borrow(),
                 &config.sandbox,
                 workdir,
                 agent.mode() != PermissionMode::Plan,
-            ),
+            )?,
             (Some(_), _) => anyhow::bail!("there is no sandbox to run it in"),
         };
         let (mut set_variables, mut hidden_variables) = (Vec::new(), catalog.key_variables());

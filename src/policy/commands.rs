@@ -59,7 +59,10 @@ impl<'a> CommandJudge<'a> {
         if mode == PermissionMode::Auto {
             return ruling(Decision::Allow);
         }
-        if mode == PermissionMode::Plan && !read_only {
+        // In `plan` the sandbox has nothing writable, so without a network anything in it only reads.
+        let is_inert =
+            mode == PermissionMode::Plan && sandboxed && !self.policy.sandbox_has_network;
+        if mode == PermissionMode::Plan && !read_only && !is_inert {
             return ruling(Decision::refused_in_plan("only read-only commands run"));
         }
         let deletes = script
@@ -72,6 +75,9 @@ impl<'a> CommandJudge<'a> {
             // The sandbox would hide what the user has just agreed to show.
             let decision = Decision::ask("It may read credentials.", Vec::new());
             return Ruling { decision, sandboxed: sandboxed && !read_only, read_only };
+        }
+        if is_inert {
+            return Ruling { decision: Decision::Allow, sandboxed, read_only: true };
         }
         let rules = self.missing_rules();
         let request = |reason: String| Request {
@@ -105,8 +111,13 @@ impl<'a> CommandJudge<'a> {
             .map(|words| words.join(" "));
         let mut texts = readings.chain([self.access.command.trim().to_owned()]);
         let by_command = texts.find_map(|text| deny.matching(TOOL, &text).next().cloned());
+        let operands = self
+            .script
+            .commands
+            .iter()
+            .flat_map(|it| &it.words[programs::written_operands(&it.texts())]);
         let written: Vec<_> =
-            self.script.writes.iter().flat_map(|word| self.places(word)).collect();
+            self.script.writes.iter().chain(operands).flat_map(|word| self.places(word)).collect();
         let by_path = || {
             let read = named
                 .iter()
@@ -117,8 +128,8 @@ impl<'a> CommandJudge<'a> {
         if let Some(rule) = by_command.or_else(by_path) {
             return Some(Decision::denied_by(&rule));
         }
-        // The sandbox masks denied files; outside it, a recursive reader would show them.
-        let met = self.sweeps().filter(|_| !sandboxed).find_map(|(folder, reach)| {
+        // The sandbox masks denied files, but not their copies in git.
+        let met = self.sweeps(sandboxed).find_map(|(folder, reach)| {
             let filters = |walk: &mut ignore::WalkBuilder| {
                 _ = walk
                     .standard_filters(reach != Reach::Everything)
@@ -230,12 +241,14 @@ impl<'a> CommandJudge<'a> {
     }
 
     /// The folders whose whole content some part reads.
-    fn sweeps(&self) -> impl Iterator<Item = (PathBuf, Reach)> {
-        self.script.commands.iter().flat_map(|command| {
-            let Some(reach) = programs::recursive_reach(&command.texts()) else {
+    fn sweeps(&self, only_git: bool) -> impl Iterator<Item = (PathBuf, Reach)> {
+        self.script.commands.iter().flat_map(move |command| {
+            let is_git = command.texts().first() == Some(&"git");
+            let Some(reach) =
+                programs::recursive_reach(&command.texts()).filter(|_| is_git || !only_git)
+            else {
                 return Vec::new();
             };
-            let is_git = command.texts().first() == Some(&"git");
             // The first operand of a search is its pattern, and that of git its verb.
             let skipped = usize::from(command.texts().first() != Some(&"diff"));
             let operands: Vec<_> =
@@ -262,7 +275,7 @@ impl<'a> CommandJudge<'a> {
     }
 
     fn sweeps_credentials(&self) -> bool {
-        self.sweeps()
+        self.sweeps(false)
             .any(|(folder, _)| self.policy.landmarks.credentials_under(&folder).next().is_some())
     }
 

@@ -6,6 +6,7 @@ mod places;
 mod rules;
 mod sandbox;
 mod shell;
+mod survey;
 pub mod trust;
 
 use std::path::PathBuf;
@@ -14,6 +15,7 @@ pub use permissions::Policy;
 pub use places::{Place, ReadFilter};
 pub use sandbox::Sandbox;
 pub use shell::Script;
+pub use survey::Survey;
 
 use crate::config::Rule;
 

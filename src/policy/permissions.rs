@@ -13,6 +13,7 @@ pub struct Policy {
     pub(super) allow: RuleSet,
     pub(super) deny: RuleSet,
     pub(super) landmarks: Landmarks,
+    pub(super) sandbox_has_network: bool,
 }
 
 impl Policy {
@@ -26,7 +27,12 @@ impl Policy {
             .chain(granted)
             .for_each(|rule| allow.add(rule.clone(), paths));
         config.permissions.deny.iter().for_each(|rule| deny.add(rule.clone(), paths));
-        Self { allow, deny, landmarks: Landmarks::new(paths, config) }
+        Self {
+            allow,
+            deny,
+            landmarks: Landmarks::new(paths, config),
+            sandbox_has_network: config.sandbox.network == Some(true),
+        }
     }
 
     /// `subject` is what a pattern is matched against for a tool that has no path or command.

@@ -174,8 +174,11 @@ impl ReadFilter {
     /// A walk below `root` that shows hidden files, but nothing that git ignores or this filter hides.
     pub fn walk(self, root: &Path) -> WalkBuilder {
         let mut walk = WalkBuilder::new(root);
+        // Ignore files count from the repository's root down, and outside git from the walk's.
+        let in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
         walk.hidden(false)
-            .require_git(false)
+            .require_git(in_repository)
+            .parents(in_repository)
             .filter_entry(move |entry| entry.file_name() != ".git" && self.admits(entry.path()));
         walk
     }

@@ -11,7 +11,7 @@ use std::{
 
 use tempfile::TempDir;
 
-use super::{Place, Policy};
+use super::{Place, Policy, Survey};
 use crate::config::{Paths, SandboxConfig};
 
 const ISOLATION: &[&str] = &[
@@ -38,6 +38,9 @@ const KEPT_IN_RUN: &[&str] = &[
 ];
 /// Tools that fail when their cache in the home folder is read-only.
 const CACHE_VARIABLES: &[&str] = &["GOCACHE", "UV_CACHE_DIR", "npm_config_cache", "CCACHE_DIR"];
+
+/// bubblewrap takes 9,000 arguments.
+const MAX_MASKS: usize = 2000;
 
 pub struct Sandbox {
     program: PathBuf,
@@ -81,10 +84,16 @@ impl Sandbox {
     pub fn wrapper(
         &self,
         policy: &Policy,
+        survey: &Survey,
         config: &SandboxConfig,
         workdir: &Path,
         project_writable: bool,
-    ) -> Vec<OsString> {
+    ) -> anyhow::Result<Vec<OsString>> {
+        let count = survey.hidden.len() + survey.sealed.len();
+        anyhow::ensure!(
+            count <= MAX_MASKS,
+            "deny rules match {count} files, and the sandbox can mask {MAX_MASKS}; the user should deny whole folders instead"
+        );
         let (landmarks, mut line) = (&policy.landmarks, Line(vec![self.program.clone().into()]));
         let paths = &landmarks.paths;
         line.0.extend(ISOLATION.iter().map(Into::into));
@@ -135,7 +144,7 @@ impl Sandbox {
         let protected = protected
             .into_iter()
             .chain(landmarks.plugin_folders())
-            .chain(policy.deny.writes.existing());
+            .chain(survey.sealed.iter().cloned());
         let in_writable =
             |path: &PathBuf| path.exists() && writable.iter().any(|root| path.starts_with(root));
         outermost(protected.map(|path| real(&path)).filter(in_writable))
@@ -146,7 +155,7 @@ impl Sandbox {
             path.exists() && policy.is_guarded_credential(&Place::new((*path).clone()))
         });
         let hidden =
-            credentials.cloned().chain(policy.deny.reads.existing()).chain(bound_sockets());
+            credentials.cloned().chain(survey.hidden.iter().cloned()).chain(bound_sockets());
         let hidden =
             hidden.chain(self.scratch.path().parent().map(Into::into)).map(|path| real(&path));
         for path in outermost(hidden.filter(|path| in_sight(path) && path.exists())) {
@@ -163,7 +172,7 @@ impl Sandbox {
         }
         line.push("--chdir", &[workdir]);
         line.push("--", &[]);
-        line.0
+        Ok(line.0)
     }
 }
 

@@ -224,7 +224,7 @@ impl Store {
 fn save(transaction: &Transaction, session: &SessionInfo, state: &str) -> rusqlite::Result<i64> {
     let SessionInfo { id, project, title, parent, updated_at } = session;
     let sql = "INSERT INTO sessions (id, project, title, parent, updated_at, state) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-               ON CONFLICT (id) DO UPDATE SET updated_at = ?5, state = ?6 RETURNING number";
+               ON CONFLICT (id) DO UPDATE SET project = ?2, updated_at = ?5, state = ?6 RETURNING number";
     transaction
         .prepare_cached(sql)?
         .query_row(params![id, project, title, parent, updated_at, state], |row| row.get(0))

@@ -125,6 +125,9 @@ impl Plan<'_> {
         if let Some(index) =
             self.changes.iter().position(|change| change.place.real() == place.real())
         {
+            let (earlier, name) = (&self.changes[index], self.workspace.name(place));
+            let has_link = earlier.place.named().is_symlink() || place.named().is_symlink();
+            ensure!(!has_link, "{name} is a link or its target, which a patch can name only once");
             return Ok(&mut self.changes[index]);
         }
         let before = self.workspace.read_whole(place)?;
@@ -194,7 +197,10 @@ fn locate(hunk: &Hunk, lines: &[&[u8]], mut from: usize, text: &Text) -> anyhow:
         after_anchor = Some(from + 1);
     }
     let old: Vec<_> = hunk.lines.iter().filter_map(Line::old).collect();
+    const UNPLACED: &str =
+        "line numbers are not used; give lines around the change that occur only once";
     if old.is_empty() {
+        ensure!(!hunk.is_numbered || lines.is_empty(), UNPLACED);
         return Ok(after_anchor.filter(|_| !hunk.at_end).unwrap_or(lines.len()));
     }
     let from = if hunk.at_end { from.max(lines.len().saturating_sub(old.len())) } else { from };
@@ -203,9 +209,9 @@ fn locate(hunk: &Hunk, lines: &[&[u8]], mut from: usize, text: &Text) -> anyhow:
         let fits = |window: &[&[u8]]| {
             window.iter().zip(&old).all(|(line, wanted)| trim(line) == trim(wanted.as_bytes()))
         };
-        if let Some(offset) =
-            lines.get(from..).unwrap_or_default().windows(old.len()).position(fits)
-        {
+        let mut windows = lines.get(from..).unwrap_or_default().windows(old.len());
+        if let Some(offset) = windows.position(fits) {
+            ensure!(!hunk.is_numbered || after_anchor.is_some() || !windows.any(fits), UNPLACED);
             return Ok(from + offset);
         }
     }

@@ -11,7 +11,7 @@ use super::{
     process::Step,
 };
 use crate::{
-    policy::{Access, CommandAccess, Place},
+    policy::{Access, CommandAccess, Place, Script},
     protocol::Subject,
 };
 
@@ -175,6 +175,12 @@ impl ShellCommand {
         let text = &mut output.content.text;
         if output.failed {
             *text = format!("{}\n[{}]", text.trim_end(), output.summary).trim_start().into();
+        }
+        if sandboxed
+            && self.access.command.contains('&')
+            && Script::parse(&self.access.command).has_background
+        {
+            text.push_str("\n[What it left in the background ended with it. To keep a command going, use alta job start.]");
         }
         // A pipe or a `;` can hide the failure, so the strongest sign counts whatever the status.
         if SANDBOX_SIGNS

@@ -14,6 +14,7 @@ pub struct Script {
     pub(super) writes: Vec<Word>,
     /// Whether it has anything beyond plain commands joined by `;`, `&&`, `||` and `|`.
     pub(super) opaque: bool,
+    pub has_background: bool,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -83,7 +84,7 @@ impl Script {
             "command" => return self.add_command(node, source, depth),
             "file_redirect" => return self.add_redirect(node, source, depth),
             "program" | "list" | "pipeline" | "redirected_statement" | "subshell" | "comment" => {}
-            "&" => self.opaque = true,
+            "&" => (self.opaque, self.has_background) = (true, true),
             _ => self.opaque |= node.is_named(),
         }
         node.children(&mut node.walk()).for_each(|child| self.visit(child, source, depth + 1));

@@ -163,6 +163,16 @@ pub fn is_read_only(words: &[&str]) -> bool {
     known && risky_arguments(words).is_empty()
 }
 
+/// Which of its words name files that a well-known program changes.
+pub fn written_operands(words: &[&str]) -> std::ops::Range<usize> {
+    match words {
+        ["cp" | "install" | "ln", _, ..] => words.len() - 1..words.len(),
+        ["mv" | "rm" | "tee" | "touch" | "truncate" | "chmod", ..] => 1..words.len(),
+        ["sed" | "perl", rest @ ..] if gives_any(rest, &["-i", "--in-place"]) => 1..words.len(),
+        _ => 0..0,
+    }
+}
+
 /// Which files below its operands a program shows the content of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {

@@ -16,6 +16,8 @@ pub(super) struct Hunk {
     pub anchors: Vec<String>,
     pub lines: Vec<Line>,
     pub at_end: bool,
+    /// Whether it counts on line numbers to say where it goes.
+    pub is_numbered: bool,
 }
 
 pub(super) enum Line {
@@ -126,10 +128,12 @@ fn add_to_hunks(hunks: &mut Vec<Hunk>, line: &str) -> bool {
         ("+", text) => hunk.lines.push(Line::Added(text.into())),
         _ if line.trim() == "*** End of File" => hunk.at_end = true,
         _ if line.starts_with("@@") => {
-            // The line numbers of a unified diff's header are of no use.
-            let anchor = line.trim_matches(['@', ' ']);
-            hunk.anchors
-                .extend((!anchor.is_empty() && !line.starts_with("@@ -")).then(|| anchor.into()));
+            // Models also write the header of a unified diff, whose line numbers are seldom right.
+            let numbered =
+                line.strip_prefix("@@ -").map(|rest| rest.split_once("@@").unwrap_or_default().1);
+            let anchor = numbered.unwrap_or(line).trim_matches(['@', ' ']);
+            hunk.anchors.extend((!anchor.is_empty()).then(|| anchor.into()));
+            hunk.is_numbered |= numbered.is_some();
         }
         _ => return false,
     }

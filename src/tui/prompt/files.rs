@@ -65,7 +65,12 @@ impl Drop for FileSearch {
 
 fn walk(folder: &Path, found: &Sender<Message>) {
     let mut walker = ignore::WalkBuilder::new(folder);
-    walker.hidden(false).require_git(false).filter_entry(|entry| entry.file_name() != ".git");
+    let in_repository = folder.ancestors().any(|folder| folder.join(".git").exists());
+    walker
+        .hidden(false)
+        .require_git(in_repository)
+        .parents(in_repository)
+        .filter_entry(|entry| entry.file_name() != ".git");
     let files =
         walker.build().flatten().filter(|entry| entry.file_type().is_some_and(|it| !it.is_dir()));
     let mut paths =

@@ -4,7 +4,8 @@ use rusqlite::Connection;
 
 use crate::support::{
     Reply, World, assert_has,
-    terminal::Terminal,
+    plugins::records,
+    terminal::{SHIFT_TAB, Terminal},
     world::{BINARY, Ran},
 };
 
@@ -57,4 +58,28 @@ fn rewind_goes_on_in_a_copy_without_the_later_prompts() {
     terminal.submit(" try").wait_for("Other.");
     assert_eq!(world.model.last_request().said_by("user"), ["first", "second try"]);
     assert_eq!(world.altatui(&["session", "list"]).stdout.matches("first").count(), 2);
+}
+
+#[test]
+fn a_session_that_was_left_in_plan_comes_back_in_it() {
+    let world = World::new();
+    world.results(&[], []);
+    let mut terminal = Terminal::open(&world, &["--continue"]);
+    terminal.send(SHIFT_TAB).send(SHIFT_TAB).wait_for("· plan ·");
+    terminal.submit("/exit").wait_for_exit();
+    assert_has(world.results(&["--continue"], [Reply::shell("touch made")]).concat(), "plan mode");
+    Terminal::open(&world, &["--continue"]).wait_for("· plan ·");
+}
+
+#[test]
+fn a_session_resumes_only_in_its_project_unless_that_has_moved() {
+    let world = World::new();
+    world.write("../old/.git/HEAD", "");
+    world.results(&["-C", "../old"], []);
+    let listed = records(&world.altatui(&["session", "list", "--all", "--json"]).stdout);
+    let id = listed[0]["id"].as_str().unwrap();
+    world.run(&["--resume", id]).exits(2, &format!("add -C {}", world.home.join("old").display()));
+    std::fs::remove_dir_all(world.home.join("old")).unwrap();
+    world.results(&["--resume", id], []);
+    assert_has(world.altatui(&["session", "list"]).stdout, id);
 }

@@ -113,3 +113,52 @@ fn diff_shows_the_turns_that_stand() {
     assert_has(&screen, "+++ a\n");
     assert_lacks(&screen, "+++ b");
 }
+
+#[test]
+fn an_ignored_file_that_a_command_rewrote_is_not_taken_for_a_new_one() {
+    let world = World::new();
+    world.write(".gitignore", ".env\nsecret\n");
+    world.write(".env", "A=1 B=1");
+    world.write("secret", "1");
+    let edit = Reply::call(
+        "replace_in_file",
+        json!({"path": ".env", "old_string": "B=1", "new_string": "B=2"}),
+    );
+    let mut terminal =
+        after(&world, [Reply::shell("sed -i s/1/2/ .env secret; echo .env > .gitignore"), edit]);
+    terminal.submit("/undo").wait_for("secret (no copy");
+    assert_eq!((world.read(".env"), world.read("secret")), ("A=2 B=1".into(), "2".into()));
+}
+
+#[test]
+fn every_file_that_git_tracks_is_covered_whatever_ignore_files_say() {
+    let world = World::new();
+    world.write("../.gitignore", "*");
+    world.write(".ignore", "docs");
+    world.write(".gitignore", "gen");
+    let files = ["main.c", "docs/a", "gen/t.c"];
+    files.iter().for_each(|file| _ = world.write(file, "mine"));
+    assert!(
+        world.program("sh").args(["-c", "git init -q && git add -f ."]).status().unwrap().success()
+    );
+    let mut terminal = after(
+        &world,
+        [Reply::shell("echo lost | tee main.c docs/a gen/t.c"), Reply::call("list_dir", json!({}))],
+    );
+    assert_has(&world.model.results()[1], "main.c");
+    terminal.submit("/undo").wait_for("in 3 files");
+    files.iter().for_each(|file| assert_eq!(world.read(file), "mine"));
+}
+
+#[test]
+fn what_another_session_changed_during_the_turn_stays() {
+    let (world, gate) = (World::new(), Gate::default());
+    world.model.play([Reply::shell("touch ours"), Reply::text("Waiting").and_wait(&gate)]);
+    let mut terminal = Terminal::open(&world, AUTO);
+    terminal.submit("go").wait_for("\nWaiting");
+    world.results(AUTO, [write("edited", "theirs"), Reply::shell("touch touched")]);
+    gate.open();
+    terminal.wait_for_idle("Waiting");
+    terminal.submit("/undo").wait_for("in 1 file");
+    assert!(!world.has("ours") && world.has("edited") && world.has("touched"));
+}

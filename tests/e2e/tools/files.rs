@@ -158,3 +158,22 @@ fn a_mention_attaches_its_lines() {
     assert_has(&sent, "2\ttwo\n3\tthree\n");
     assert_lacks(&sent, "four");
 }
+
+#[test]
+fn a_patch_never_guesses_a_place_nor_writes_through_a_link_that_it_deletes() {
+    let world = World::new();
+    world.write("a", "def a():\n  return 0\ndef b():\n  return 0\n");
+    symlink("a", world.project.join("link")).unwrap();
+    let update = |hunk| patch(&format!("*** Update File: a\n{hunk}"));
+    let results = world.results(
+        &[],
+        [
+            update("@@ -4,1 +4,1 @@\n-  return 0\n+  return 1"),
+            update("@@ -1,0 +2,1 @@\n+X"),
+            patch("*** Delete File: link\n*** Add File: link\n+new"),
+            update("@@ -4,1 +4,1 @@ def b():\n-  return 0\n+  return 2"),
+        ],
+    );
+    results[..3].iter().for_each(|result| assert_has(result, "nothing was written"));
+    assert_eq!(world.read("a"), "def a():\n  return 0\ndef b():\n  return 2\n");
+}

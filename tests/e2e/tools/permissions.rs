@@ -172,3 +172,16 @@ fn a_projects_config_does_nothing_until_it_is_trusted_and_again_once_it_changes(
     world.altatui(&["trust", "revoke"]).succeeds();
     world.altatui(&["trust", "status"]).exits(1, "");
 }
+
+#[test]
+fn a_write_denial_holds_for_the_usual_writing_commands() {
+    let world = World::new();
+    world.configure("[permissions]\ndeny = [\"write_file(*.pem)\"]");
+    let cases = [
+        ("cp a new.pem", Refused),
+        ("ls | tee a.pem", Refused),
+        ("sed -i s/a/b/ a.pem", Refused),
+        ("cp a.pem b", Runs),
+    ];
+    assert_rulings(&world, AUTO, commands(&cases));
+}
