@@ -18,6 +18,7 @@ use super::{
     env::Env,
     grants::Grants,
     inbox::{Author, Inbox, Prompt, Work},
+    instructions,
     jobs::Jobs,
     outbox::Feed,
     plugins,
@@ -218,12 +219,15 @@ impl Agent {
 
     /// Ends one piece of work, and begins the next if there is one.
     fn finish(&self, outcome: RunOutcome) -> Option<(Work, CancellationToken)> {
-        self.save();
         if outcome != RunOutcome::Done {
             // What was meant to follow may make no sense now.
             self.return_waiting_prompts();
-            self.inbox.take();
+            // News, as of a job, starts no run, but is there for the next.
+            for news in self.inbox.take().take(|prompt| matches!(prompt.author, Author::Engine)) {
+                instructions::add_aside(self, &news.text);
+            }
         }
+        self.save();
         self.running.take();
         self.ended_unseen.set(!self.env.outbox.is_watching(&self.feed));
         self.emit(Event::RunEnded(outcome));

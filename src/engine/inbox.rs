@@ -61,14 +61,13 @@ impl Inbox {
 
     /// Takes out what the user typed, to be edited.
     pub fn take_typed(&mut self) -> Vec<String> {
-        self.take(Prompt::is_typed).into_iter().map(|prompt| prompt.text).collect()
+        let typed = self.waiting().into_iter().map(|it| it.text).collect();
+        self.0.retain(|work| work.as_typed().is_none());
+        typed
     }
 
     pub fn waiting(&self) -> Vec<WaitingPrompt> {
-        self.prompts()
-            .filter(|it| it.is_typed())
-            .map(|it| WaitingPrompt { text: it.text.clone(), steers: it.steers })
-            .collect()
+        self.0.iter().filter_map(Work::as_typed).collect()
     }
 
     fn prompts(&self) -> impl Iterator<Item = &Prompt> {
@@ -86,6 +85,19 @@ impl Inbox {
             }
         }
         taken
+    }
+}
+
+impl Work {
+    fn as_typed(&self) -> Option<WaitingPrompt> {
+        let (text, steers) = match self {
+            Self::Prompt(prompt) => {
+                (prompt.is_typed().then(|| prompt.text.clone())?, prompt.steers)
+            }
+            Self::Shell(command) => (format!("!{command}"), false),
+            Self::Compact(focus) => (format!("/compact {focus}").trim_end().into(), false),
+        };
+        Some(WaitingPrompt { text, steers })
     }
 }
 

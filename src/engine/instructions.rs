@@ -13,7 +13,7 @@ use base64::prelude::*;
 use sha2::{Digest, Sha256};
 
 use super::{agent::Agent, env::Env, skills};
-use crate::{policy::Place, protocol::PermissionMode};
+use crate::{policy::Place, protocol::PermissionMode, providers::Message};
 
 const GUIDES: [&str; 2] = ["AGENTS.md", "CLAUDE.md"];
 const FILE_LIMIT: u64 = 64 << 10;
@@ -27,6 +27,12 @@ struct Topic {
 /// Words from altatui rather than from the user.
 pub(super) fn aside(text: &str) -> String {
     format!("<altatui>\n{}\n</altatui>", text.trim_end())
+}
+
+/// Adds an aside between two runs.
+pub(super) fn add_aside(agent: &Agent, text: &str) {
+    start_if_new(agent);
+    agent.session_mut().push(Message::User(aside(text).into()));
 }
 
 pub(super) fn start_if_new(agent: &Agent) {

@@ -141,3 +141,36 @@ fn a_plugin_cannot_let_a_command_out() {
     assert_has(&world.results(&[], [Reply::call("shell_command", call)])[0], "needs approval");
     assert!(!world.has("../allowed"));
 }
+
+#[test]
+fn a_repository_within_the_project_is_protected_too() {
+    let world = sandboxed("");
+    world.write(".gitignore", "api");
+    world.write("api/.git/HEAD", "");
+    let results = world
+        .results(&[], [Reply::shell("touch api/file api/.git/hook"), Reply::shell("sleep 600 &")]);
+    assert!(world.has("api/file") && !world.has("api/.git/hook"));
+    assert_has(&results[1], "use alta job start");
+}
+
+#[test]
+fn git_does_not_show_a_denied_file_from_its_history() {
+    let world = sandboxed("[permissions]\ndeny = [\"read_file(.env)\"]");
+    world.write(".env", "hunter2");
+    set_up(&world, "git init -q; git add .; git -c user.name=a -c user.email=a@a commit -qm a");
+    let results = world.results(&[], ["git show HEAD", "git log -p"].map(Reply::shell));
+    results.iter().for_each(|result| assert_has(result, "it would read .env"));
+}
+
+#[test]
+fn in_plan_any_command_runs_that_the_sandbox_keeps_from_changing_anything() {
+    let plan = |world: &World| {
+        world
+            .results(&["--permission-mode", "plan"], [Reply::shell("cargo --version; touch made")])
+            .concat()
+    };
+    let world = sandboxed("");
+    assert_has(plan(&world), "cargo 1.");
+    assert!(!world.has("made"));
+    assert_has(plan(&sandboxed("[sandbox]\nnetwork = true")), "only read-only commands run");
+}

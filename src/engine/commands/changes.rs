@@ -9,7 +9,6 @@ use crate::{
     checkpoints::{self, Direction, Restored, Versions},
     engine::{Engine, instructions},
     protocol::Tone,
-    providers::Message,
     tools::{self, counted},
 };
 
@@ -44,9 +43,7 @@ async fn step(engine: &Engine, direction: Direction) -> anyhow::Result<()> {
         text += "\nLeft alone";
         text += &list(left.iter().map(|(path, why)| format!("{} ({why})", name(path))));
     }
-    instructions::start_if_new(&agent);
-    let aside = instructions::aside(&format!("The user ran /{verb}. {text}"));
-    agent.session_mut().push(Message::User(aside.into()));
+    instructions::add_aside(&agent, &format!("The user ran /{verb}. {text}"));
     let tone = if left.is_empty() { Tone::Success } else { Tone::Warning };
     agent.record_notice(tone, format!("{text}\n{NOT_COVERED}"));
     agent.save();

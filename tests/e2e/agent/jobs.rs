@@ -1,7 +1,8 @@
 //! Commands in the background.
 
 use crate::support::{
-    Reply, World, assert_has, assert_lacks, is_alive, terminal::*, wait_until, world::AUTO,
+    Reply, World, assert_has, assert_lacks, is_alive, model::Gate, terminal::*, wait_until,
+    world::AUTO,
 };
 
 fn start(command: &str) -> Reply {
@@ -84,4 +85,26 @@ fn a_job_ends_by_cancel_by_the_users_choice_and_with_a_headless_run() {
     terminal.submit("/jobs").wait_for("Stop which job?");
     terminal.send(ENTER).wait_for("Job 1");
     assert!(!is_alive(&world.read("c")));
+}
+
+#[test]
+fn a_stop_keeps_the_news_of_a_job_and_gives_back_a_waiting_command() {
+    let world = World::new();
+    world.model.play([
+        start(UNTIL_GO),
+        Reply::default().and_wait(&Gate::default()),
+        Reply::text("Noted."),
+    ]);
+    let mut terminal = Terminal::open(&world, AUTO);
+    terminal.submit("go");
+    world.model.request(1);
+    world.write("go", "");
+    terminal.wait_for("Job 1");
+    terminal.submit("!touch queued").wait_for("↳");
+    terminal.send(ESC).wait_for_screen("has it back", |it| {
+        it.contains("Stopped") && it.contains("touch queued") && !it.contains('↳')
+    });
+    terminal.send(ctrl('c')).submit("next").wait_for("Noted.");
+    assert_has(world.model.last_request().body, "Job 1 has ended");
+    assert!(!world.has("queued"));
 }
