@@ -4,15 +4,11 @@ use std::{
     cell::OnceCell,
     collections::{HashMap, HashSet},
     ffi::OsString,
-    fs::{self, Metadata},
-    io::{self, ErrorKind},
+    fs,
     os::unix::{ffi::OsStringExt, fs::MetadataExt},
     path::Path,
     process::{Command, Stdio},
-    sync::{
-        atomic::{AtomicUsize, Ordering::Relaxed},
-        mpsc,
-    },
+    sync::Mutex,
     thread,
     time::{Duration, SystemTime},
 };
@@ -37,8 +33,15 @@ const SETTLING: Duration = Duration::from_secs(2);
 /// What changes whenever a file's content or mode does: inode, size, and the two times.
 pub(super) type Stamp = [u8; 32];
 
-/// Every file that is not ignored, with its inode; and once they are needed, the inodes alone.
-pub(super) struct Tree(HashMap<OsString, (Version, u64)>, OnceCell<HashSet<u64>>);
+pub(super) struct Known {
+    pub stamp: Stamp,
+    pub version: Version,
+    /// None until a walk has met it.
+    pub inode: Option<u64>,
+}
+
+/// Every file that is not ignored; and once they are needed, their inodes.
+pub(super) struct Tree(HashMap<OsString, Known>, OnceCell<HashSet<u64>>);
 
 impl Tree {
     pub fn has(&self, path: &Path) -> bool {
@@ -46,9 +49,10 @@ impl Tree {
     }
 
     pub fn differences<'a>(&'a self, newer: &'a Self) -> impl Iterator<Item = &'a Path> {
-        let changed = self.0.iter().filter(|(path, (version, _))| {
-            newer.0.get(*path).is_none_or(|(newer, _)| newer != version)
-        });
+        let changed = self
+            .0
+            .iter()
+            .filter(|(path, old)| newer.0.get(*path).is_none_or(|new| new.version != old.version));
         let added = newer.0.iter().filter(|(path, _)| !self.0.contains_key(*path));
         changed.chain(added).map(|(path, _)| Path::new(path))
     }
@@ -62,7 +66,7 @@ impl Tree {
     ) -> anyhow::Result<Vec<Gitignore>> {
         let mut former = Vec::new();
         for path in self.differences(newer).filter(|path| path.ends_with(".gitignore")) {
-            let Some((version, _)) = self.0.get(path.as_os_str()) else { continue };
+            let Some(Known { version, .. }) = self.0.get(path.as_os_str()) else { continue };
             let mut rules = GitignoreBuilder::new(root.join(path).parent().unwrap_or(root));
             for line in
                 String::from_utf8_lossy(&vault.get(version.hash)?.unwrap_or_default()).lines()
@@ -85,7 +89,7 @@ impl Tree {
         began: SystemTime,
         ignored: &[Gitignore],
     ) -> Option<Version> {
-        if let Some((version, _)) = self.0.get(path.as_os_str()) {
+        if let Some(Known { version, .. }) = self.0.get(path.as_os_str()) {
             return Some(*version);
         }
         let file = root.join(path);
@@ -94,7 +98,7 @@ impl Tree {
         let is_new = metadata.created().or(metadata.modified()).is_ok_and(|born| born >= began);
         let was_covered = || {
             self.1
-                .get_or_init(|| self.0.values().map(|it| it.1).collect())
+                .get_or_init(|| self.0.values().filter_map(|it| it.inode).collect())
                 .contains(&metadata.ino())
         };
         let hid_it = |rules: &Gitignore| {
@@ -116,38 +120,37 @@ pub(super) fn tree(vault: &Vault, root: &Path, filter: &ReadFilter) -> anyhow::R
         let known = vault.known_files();
         (walking.join().and_then(|found| Ok([found, asking.join()?])), known)
     });
-    let ([mut found, tracked], mut known) =
-        (found.ok().context("the walk of the project failed")?, known?);
-    found.extend(tracked);
-    ensure!(found.len() <= MAX_FILES, "the project has over 300,000 files that are not ignored");
-    let sizes = found.iter().map(|(_, it)| it.len()).filter(|size| *size <= MAX_FILE_BYTES);
+    let (found, mut files) = (found.ok().context("the walk of the project failed")?, known?);
+    let count = found.iter().map(Vec::len).sum::<usize>();
+    ensure!(count <= MAX_FILES, "the project has over 300,000 files that are not ignored");
+    let sizes =
+        found.iter().flatten().map(|(_, it)| it.size).filter(|size| *size <= MAX_FILE_BYTES);
     ensure!(sizes.sum::<u64>() <= MAX_BYTES, "the project has over 1 GB that is not ignored");
-    let mut files = HashMap::with_capacity(found.len());
-    for (path, metadata) in found {
-        let version = match known.remove(&path) {
-            Some((same, hash)) if same == stamp(&metadata) => {
-                Version { hash, mode: metadata.mode() }
+    for (path, stat) in found.into_iter().flatten() {
+        match files.get_mut(&path) {
+            Some(known) if known.stamp == stat.stamp() => {
+                (known.version.mode, known.inode) = (stat.mode, Some(stat.inode))
             }
             _ => {
-                let version = keep(vault, &root.join(&path), &metadata)?;
-                let changed = Duration::from_secs(metadata.ctime().unsigned_abs() + 1);
-                if SystemTime::UNIX_EPOCH.checked_add(changed).is_some_and(|it| it < settled) {
-                    vault.remember_file(&path, stamp(&metadata), version.hash)?;
+                let version = keep(vault, &root.join(&path), &stat)?;
+                if SystemTime::UNIX_EPOCH + Duration::from_nanos(stat.changed) < settled {
+                    vault.remember_file(&path, stat.stamp(), version.hash)?;
                 }
-                version
+                files.insert(path, Known { stamp: stat.stamp(), version, inode: Some(stat.inode) });
             }
-        };
-        files.insert(path, (version, metadata.ino()));
+        }
     }
-    known.keys().try_for_each(|gone| vault.forget_file(gone))?;
+    files
+        .extract_if(|_, it| it.inode.is_none())
+        .try_for_each(|(gone, _)| vault.forget_file(&gone))?;
     Ok(Tree(files, OnceCell::new()))
 }
 
 /// One file as it is now. A path through a link is no file of the project.
 pub(super) fn file(vault: &Vault, root: &Path, path: &Path) -> anyhow::Result<Option<Version>> {
     let file = root.join(path);
-    let metadata = file.symlink_metadata().ok().filter(|it| is_kept(it) && is_direct(root, path));
-    metadata.map(|metadata| keep(vault, &file, &metadata)).transpose()
+    let stat = Stat::of(&file).filter(|_| is_direct(root, path));
+    stat.map(|stat| keep(vault, &file, &stat)).transpose()
 }
 
 /// Whether no folder on the way to `path` is a link.
@@ -156,27 +159,26 @@ pub(super) fn is_direct(root: &Path, path: &Path) -> bool {
     !folders.any(|folder| root.join(folder).is_symlink())
 }
 
-fn walk(root: &Path, filter: &ReadFilter) -> Vec<(OsString, Metadata)> {
-    let (count, (sender, found)) = (AtomicUsize::new(0), mpsc::channel());
+fn walk(root: &Path, filter: &ReadFilter) -> Vec<(OsString, Stat)> {
+    let (found, prefix) = (Mutex::new(Vec::new()), root.join("").as_os_str().len());
     filter.clone().walk(root).ignore(false).build_parallel().run(|| {
-        let (sender, count) = (sender.clone(), &count);
-        Box::new(move |entry| {
-            let Ok(entry) = entry else { return WalkState::Continue };
-            if let (Ok(path), Ok(metadata)) = (entry.path().strip_prefix(root), entry.metadata())
-                && is_kept(&metadata)
-                && (sender.send((path.into(), metadata)).is_err()
-                    || count.fetch_add(1, Relaxed) > MAX_FILES)
-            {
-                return WalkState::Quit;
-            }
-            WalkState::Continue
+        Box::new(|entry| {
+            let file = entry.ok().filter(|it| it.file_type().is_some_and(|kind| !kind.is_dir()));
+            let Some((stat, file)) = file.and_then(|it| Some((Stat::of(it.path())?, it))) else {
+                return WalkState::Continue;
+            };
+            let mut path = file.into_path().into_os_string().into_vec();
+            path.drain(..prefix.min(path.len()));
+            let Ok(mut found) = found.lock() else { return WalkState::Quit };
+            found.push((OsString::from_vec(path), stat));
+            if found.len() > MAX_FILES { WalkState::Quit } else { WalkState::Continue }
         })
     });
-    found.try_iter().collect()
+    found.into_inner().unwrap_or_default()
 }
 
 /// Only git's index knows these. Without git there are none.
-fn tracked_though_ignored(root: &Path, filter: &ReadFilter) -> Vec<(OsString, Metadata)> {
+fn tracked_though_ignored(root: &Path, filter: &ReadFilter) -> Vec<(OsString, Stat)> {
     let mut git = Command::new("git");
     git.args([
         "--git-dir=.git",
@@ -191,46 +193,55 @@ fn tracked_though_ignored(root: &Path, filter: &ReadFilter) -> Vec<(OsString, Me
     let found = listed.split(|byte| *byte == 0).filter_map(|name| {
         let path = OsString::from_vec(name.into());
         let is_ours = filter.admits(&root.join(&path)) && is_direct(root, Path::new(&path));
-        let metadata =
-            root.join(&path).symlink_metadata().ok().filter(|it| is_ours && is_kept(it))?;
-        Some((path, metadata))
+        Stat::of(&root.join(&path)).filter(|_| is_ours).map(|stat| (path, stat))
     });
     found.collect()
 }
 
-fn is_kept(metadata: &Metadata) -> bool {
-    metadata.is_file() || metadata.is_symlink()
-}
-
 /// A file that is too large or cannot be read goes by its stamp, under which the vault has nothing.
-fn keep(vault: &Vault, file: &Path, metadata: &Metadata) -> anyhow::Result<Version> {
-    let hash = match content(file, metadata) {
-        Ok(content) => {
-            let hash = Sha256::digest(&content).into();
-            vault.put(hash, &content)?;
-            hash
-        }
-        Err(_) => stamp(metadata),
+fn keep(vault: &Vault, file: &Path, stat: &Stat) -> anyhow::Result<Version> {
+    let content = match stat.size {
+        _ if stat.is_link => file.read_link().ok().map(|it| it.into_os_string().into_vec()),
+        ..=MAX_FILE_BYTES => fs::read(file).ok(),
+        _ => None,
     };
-    Ok(Version { hash, mode: metadata.mode() })
+    let hash = content.as_ref().map_or(stat.stamp(), |content| Sha256::digest(content).into());
+    content.iter().try_for_each(|content| vault.put(hash, content))?;
+    Ok(Version { hash, mode: stat.mode })
 }
 
-/// A file's bytes, or a link's target.
-fn content(file: &Path, metadata: &Metadata) -> io::Result<Vec<u8>> {
-    match metadata.len() {
-        _ if metadata.is_symlink() => Ok(file.read_link()?.into_os_string().into_vec()),
-        ..=MAX_FILE_BYTES if metadata.is_file() => fs::read(file),
-        _ => Err(ErrorKind::FileTooLarge.into()),
+/// What a walk learns of a file or a link. The times are in nanoseconds.
+struct Stat {
+    inode: u64,
+    size: u64,
+    modified: u64,
+    changed: u64,
+    mode: u32,
+    is_link: bool,
+}
+
+impl Stat {
+    fn of(file: &Path) -> Option<Self> {
+        let found = file.symlink_metadata().ok().filter(|it| it.is_file() || it.is_symlink())?;
+        let time =
+            |seconds: i64, nanos| seconds.wrapping_mul(1_000_000_000).wrapping_add(nanos) as u64;
+        Some(Self {
+            inode: found.ino(),
+            size: found.len(),
+            modified: time(found.mtime(), found.mtime_nsec()),
+            changed: time(found.ctime(), found.ctime_nsec()),
+            mode: found.mode(),
+            is_link: found.is_symlink(),
+        })
     }
-}
 
-fn stamp(metadata: &Metadata) -> Stamp {
-    let time = |seconds: i64, nanos| seconds.wrapping_mul(1_000_000_000).wrapping_add(nanos) as u64;
-    let words = [
-        metadata.ino(),
-        metadata.len(),
-        time(metadata.mtime(), metadata.mtime_nsec()),
-        time(metadata.ctime(), metadata.ctime_nsec()),
-    ];
-    std::array::from_fn(|index| words[index / 8].to_le_bytes()[index % 8])
+    fn stamp(&self) -> Stamp {
+        let mut stamp = [0; 32];
+        stamp.copy_from_slice(
+            [self.inode, self.size, self.modified, self.changed]
+                .map(u64::to_le_bytes)
+                .as_flattened(),
+        );
+        stamp
+    }
 }

@@ -14,7 +14,10 @@ use base64::prelude::*;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use sha2::{Digest, Sha256};
 
-use super::{Change, Direction, Hash, Version, scan::Stamp};
+use super::{
+    Change, Direction, Hash, Version,
+    scan::{Known, Stamp},
+};
 use crate::config::{Paths, private_dir};
 
 /// Past either, the older half of the turns is dropped.
@@ -84,10 +87,17 @@ impl Vault {
     }
 
     /// The files whose content is known for as long as their stamp stays the same.
-    pub fn known_files(&self) -> anyhow::Result<HashMap<OsString, (Stamp, Hash)>> {
+    pub fn known_files(&self) -> anyhow::Result<HashMap<OsString, Known>> {
         let mut query = self.0.prepare("SELECT path, stamp, hash FROM files")?;
-        let read = |row: &Row| Ok((OsString::from_vec(row.get(0)?), (row.get(1)?, row.get(2)?)));
-        Ok(query.query_map([], read)?.collect::<Result<_, _>>()?)
+        let read = |row: &Row| {
+            let version = Version { hash: row.get(2)?, mode: 0 };
+            Ok((
+                OsString::from_vec(row.get(0)?),
+                Known { stamp: row.get(1)?, version, inode: None },
+            ))
+        };
+        // By way of a list, so that the map is made at its full size.
+        Ok(query.query_map([], read)?.collect::<Result<Vec<_>, _>>()?.into_iter().collect())
     }
 
     pub fn remember_file(&self, path: &OsStr, stamp: Stamp, hash: Hash) -> anyhow::Result<()> {

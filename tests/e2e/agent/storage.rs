@@ -51,7 +51,7 @@ fn rewind_goes_on_in_a_copy_without_the_later_prompts() {
     let mut terminal = Terminal::open(&world, &[]);
     terminal.submit("first").wait_for_idle("One.");
     terminal.submit("second").wait_for_idle("Two.");
-    terminal.submit("/rewind").wait_for("before");
+    terminal.submit("/rewind").wait_for("type to filter");
     terminal.submit("second").wait_for_screen("has the prompt back", |it| {
         it.matches("› second").count() > 1 && !it.contains("Go back")
     });
