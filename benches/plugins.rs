@@ -1,5 +1,5 @@
 //! What plugins cost: `cargo bench --bench plugins`, or with `-- PART` one of `first`, `edit`,
-//! `cached` and `hooks`. With `DOTNET` naming that program, its builds are timed beside ours.
+//! `cached`, `hooks` and `widgets`. With `DOTNET` naming that program, its builds are timed beside ours.
 
 #![allow(
     clippy::unwrap_used,
@@ -22,13 +22,18 @@ use std::{
 
 use support::{
     Reply, World,
-    plugins::{SHOUT, answering, hide_cargo, install, status, world},
-    terminal::{IDLE, Terminal},
+    plugins::{SHOUT, answering, hide_cargo, install, install_built, status, world},
+    terminal::{BACKSPACE, IDLE, Terminal, ctrl},
     world::{AUTO, BINARY, Ran},
 };
 
-const PARTS: [(&str, fn()); 4] =
-    [("first", first_build), ("edit", edit), ("cached", cached), ("hooks", hooks)];
+const PARTS: [(&str, fn()); 5] = [
+    ("first", first_build),
+    ("edit", edit),
+    ("cached", cached),
+    ("hooks", hooks),
+    ("widgets", widgets),
+];
 
 fn main() {
     let wanted: Vec<_> = env::args().skip(1).filter(|word| word != "--bench").collect();
@@ -217,6 +222,77 @@ fn socket_echo(count: u32) -> Duration {
     ours.shutdown(std::net::Shutdown::Both).unwrap();
     echo.wait().unwrap();
     took / count
+}
+
+/// Keys in the prompt and in a plugin's view, and what goes on while nobody types.
+fn widgets() {
+    const QUIET: Duration = Duration::from_secs(5);
+    const SOURCE: &str = r#"
+        use alta_plugin_api::prelude::*;
+        use ratatui::widgets::{Block, Paragraph, Widget};
+        struct Page(usize);
+        impl PluginWidget for Page {
+            fn render(&mut self, area: Rect, buf: &mut Buffer) {
+                let text = format!("key {}.\n{}", self.0, "Some words to fill the page.\n".repeat(50));
+                Paragraph::new(text).block(Block::bordered()).render(area, buf);
+            }
+            fn key(&mut self, _key: KeyPress) -> Flow {
+                self.0 += 1;
+                Flow::Stay
+            }
+        }
+        fn main() {
+            Plugin::new("Draws.").on_start(async |cx| {
+                let id = cx.id().to_owned();
+                cx.contribute(|it| it
+                    .view(Command::new(&id, ""), async |_, _| Ok(Page(0)))
+                    .widget(Region::AbovePrompt, move |()| format!("widget of {id}")));
+                Ok(())
+            }).run();
+        }"#;
+    // Keys come as far apart as a quick typist's.
+    let echo = |terminal: &mut Terminal, key: &str, effect: &str| {
+        std::thread::sleep(Duration::from_millis(50));
+        time(|| terminal.send(key).watch_for(effect))
+    };
+    for (count, size) in [(0, (80, 24)), (5, (80, 24)), (5, (200, 50))] {
+        let (world, name) = (World::new(), format!("{count} widgets at {size:?}"));
+        (0..count).for_each(|number| install_built(&world, &format!("p{number}"), SOURCE));
+        let mut terminal = Terminal::spawn(&world, BINARY, &[], size);
+        terminal.wait_for_screen("has all", |it| {
+            it.contains("~/project") && it.matches("widget of").count() == count
+        });
+        let typed = (0..51).map(|_| {
+            echo(&mut terminal, BACKSPACE, IDLE);
+            echo(&mut terminal, "x", "› x")
+        });
+        println!("{name}: a key in the prompt: {:.2?}", median(typed));
+        terminal.send(ctrl('u'));
+        std::thread::sleep(QUIET);
+        let counts = || (terminal.output().len(), wake_ups(&terminal.process_id().to_string()));
+        let before = counts();
+        std::thread::sleep(QUIET);
+        let (bytes, woken) = (counts().0 - before.0, counts().1.abs_diff(before.1));
+        println!("{name}: idle for {QUIET:?}: {bytes} bytes, {woken} wake-ups");
+        if count > 0 {
+            terminal.submit("/p0").wait_for("key 0.");
+            let keys = (1..=51).map(|number| echo(&mut terminal, "x", &format!("key {number}.")));
+            println!("{name}: a key in a view: {:.2?}", median(keys));
+        }
+    }
+}
+
+/// How often the threads of a process and of its descendants have been switched to.
+fn wake_ups(process: &str) -> u64 {
+    let threads = fs::read_dir(format!("/proc/{process}/task")).unwrap().flatten();
+    let of_thread = |thread: fs::DirEntry| {
+        let read = |file| fs::read_to_string(thread.path().join(file)).unwrap_or_default();
+        let status = read("status");
+        let switches = status.lines().filter_map(|line| line.split_once("ctxt_switches:"));
+        let own: u64 = switches.map(|(_, count)| count.trim().parse::<u64>().unwrap()).sum();
+        own + read("children").split_whitespace().map(wake_ups).sum::<u64>()
+    };
+    threads.map(of_thread).sum()
 }
 
 fn time(work: impl FnOnce()) -> Duration {

@@ -6,33 +6,33 @@ use serde_json::Value;
 use crate::{Context, Plugin, Result, wire::Contribution};
 
 impl<S: 'static> Plugin<S> {
-    /// Adds the command `/name`. An error is shown to the user.
-    pub fn command(
+    /// Adds the command `/name`. Its handler gives `()` or an [`Outcome`]. An error is shown to the user.
+    pub fn command<R: Into<Outcome> + 'static>(
         self,
         name: &str,
         description: &str,
-        handler: impl AsyncFn(Context<S>) -> Result + 'static,
+        handler: impl AsyncFn(Context<S>) -> Result<R> + 'static,
     ) -> Self {
         self.command_with_args(name, description, async move |cx, _| handler(cx).await)
     }
 
     /// Adds the command `/name`, whose handler gets the text typed after it.
-    pub fn command_with_args(
+    pub fn command_with_args<R: Into<Outcome> + 'static>(
         self,
         name: &str,
         description: &str,
-        handler: impl AsyncFn(Context<S>, String) -> Result + 'static,
+        handler: impl AsyncFn(Context<S>, String) -> Result<R> + 'static,
     ) -> Self {
         self.command_with(Command::new(name, description), handler)
     }
 
     /// Adds a command as described. Its handler gets the text typed after it.
-    pub fn command_with(
+    pub fn command_with<R: Into<Outcome> + 'static>(
         self,
         command: Command,
-        handler: impl AsyncFn(Context<S>, String) -> Result + 'static,
+        handler: impl AsyncFn(Context<S>, String) -> Result<R> + 'static,
     ) -> Self {
-        self.handle(Contribution::Command(command), text, handler, nothing)
+        self.handle(Contribution::Command(command), text, handler, |it| outcome(it.into()))
     }
 
     /// Adds `alta NAME …`, which costs the model no tokens until it is used. It has the rights of
@@ -60,21 +60,76 @@ pub struct Command {
     pub description: String,
     /// Its name for people, such as "Notes: add".
     pub label: Option<String>,
+    /// The key that runs it.
+    pub key: Option<String>,
+    /// When it can be run.
+    pub availability: Availability,
+    /// Whether `/settings` lists it.
+    pub is_settings_page: bool,
 }
 
 impl Command {
     /// The command `/name`.
     pub fn new(name: &str, description: &str) -> Self {
-        Self { name: name.into(), description: description.into(), label: None }
+        Self { name: name.into(), description: description.into(), ..Self::default() }
     }
 
     /// Gives it a name for people.
     pub fn label(self, label: &str) -> Self {
         Self { label: Some(label.into()), ..self }
     }
+
+    /// Binds it to a key of the prompt, such as `f9` or `alt+n`, or to two, such as `ctrl+g n`. A key
+    /// that altatui or an earlier plugin uses keeps its meaning, and the user is told.
+    pub fn key(self, key: &str) -> Self {
+        Self { key: Some(key.into()), ..self }
+    }
+
+    /// Says when it can be run.
+    pub fn available(self, availability: Availability) -> Self {
+        Self { availability, ..self }
+    }
+
+    /// Lists it in `/settings`, as for a [`Plugin::view`] that is the plugin's page there.
+    pub fn settings_page(self) -> Self {
+        Self { is_settings_page: true, ..self }
+    }
 }
 
-fn text(input: Value) -> Result<String> {
+/// When a [`Command`] is offered.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Availability {
+    /// At any time.
+    #[default]
+    Always,
+    /// Once the session has had its first prompt.
+    Session,
+    /// By its key or from the palette, which leave the draft for it to work on. Not in the `/` menu.
+    Prompt,
+}
+
+/// How a command ends.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Outcome {
+    /// It did its work. `()` means this.
+    Handled,
+    /// The user backed out.
+    Cancelled,
+    /// With a notice in the timeline.
+    Message(String),
+    /// With a prompt, which during a run joins its next step.
+    Send(String),
+    /// With a prompt, which during a run waits for its end.
+    Queue(String),
+}
+
+impl From<()> for Outcome {
+    fn from((): ()) -> Self {
+        Self::Handled
+    }
+}
+
+pub(crate) fn text(input: Value) -> Result<String> {
     Ok(serde_json::from_value(input)?)
 }
 
@@ -82,6 +137,6 @@ fn words(input: Value) -> Result<Vec<String>> {
     Ok(serde_json::from_value(input)?)
 }
 
-fn nothing((): ()) -> Result<Value> {
-    Ok(Value::Null)
+fn outcome(outcome: Outcome) -> Result<Value> {
+    Ok(serde_json::to_value(outcome)?)
 }

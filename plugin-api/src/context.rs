@@ -49,7 +49,7 @@ impl<S: 'static> Context<S> {
 
     /// Notices and dialogs.
     pub fn ui(&self) -> Ui {
-        Ui::new(self.member.clone())
+        Ui { member: self.member.clone(), session: self.origin.session.clone() }
     }
 
     /// The plugin's own keys under `[plugins.ID]` in `config.toml`, as a type of yours. For values

@@ -1,22 +1,72 @@
-//! What a widget drew, as it travels from a plugin to the screen.
+//! Surfaces on the wire. Plugin authors do not need this.
+//!
+//! A surface is a request that stays open. The plugin opens it with a [`Place`]. The host sends it
+//! [`Input`]s, first of all its size, and each is answered by a [`Patch`]; more come when the widget
+//! changes by itself. The host closes it by replying, and the plugin by cancelling.
 
 use ratatui::style::Style;
 use serde::{Deserialize, Serialize};
 
-/// A place beside the prompt where a plugin can draw.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Region {
-    /// Between the timeline and the prompt.
-    AbovePrompt,
-    /// Between the prompt and the status line.
-    BelowPrompt,
+use crate::{Card, KeyPress, Region, Theme};
+
+/// Where a surface is shown.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Place {
+    /// Beside the prompt.
+    Region(Region),
+    /// In place of the prompt, under this title.
+    Dialog(String),
+    /// On the whole screen.
+    View {
+        /// Stands above it.
+        title: String,
+        /// The command that opens it again after a reload, and its arguments.
+        command: Option<(String, String)>,
+        /// The session that it was opened for.
+        session: Option<String>,
+    },
+    /// In the timeline of a session; with none, of the one in front.
+    Card(Option<String>, Card),
+    /// Under the heading of the running tool call of this id.
+    Tool(String),
+    /// On the standard output of a command line.
+    Output,
 }
 
-/// A rendered widget. Whoever paints it clips it and drops its control characters.
+/// What the host tells a surface.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Input {
+    /// It has this room from now on. Nothing is drawn before the first.
+    Resize(Viewport),
+    /// The user pressed a key.
+    Key(KeyPress),
+}
+
+/// The room that a widget has.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Viewport {
+    /// Its width.
+    pub columns: u16,
+    /// The most that its height can be.
+    pub rows: u16,
+    /// Whether it gets all those rows, whatever it asks for.
+    pub fills: bool,
+    /// The user's theme.
+    pub theme: Theme,
+}
+
+/// A rendered widget. Whoever paints it clips it and makes its control characters visible.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Frame {
+    /// For the host to lay out, above the rows.
+    pub markdown: String,
     /// The rows from the top, each from the left.
     pub rows: Vec<Vec<Run>>,
+    /// Column and row.
+    pub cursor: Option<(u16, u16)>,
+    /// What its keys do.
+    pub hint: String,
 }
 
 /// Neighbouring cells that share a style.
@@ -27,6 +77,18 @@ pub struct Run {
     /// Their colours and attributes.
     #[serde(with = "style")]
     pub style: Style,
+}
+
+/// How a frame differs from the one before.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Patch {
+    /// Whether it answers an [`Input`].
+    pub answers: bool,
+    height: usize,
+    rows: Vec<(usize, Vec<Run>)>,
+    markdown: Option<String>,
+    cursor: Option<(u16, u16)>,
+    hint: String,
 }
 
 /// A style as `[foreground, background, modifiers]`. ratatui's own `serde` feature would slow the
@@ -49,9 +111,43 @@ mod style {
 }
 
 impl Frame {
-    /// The text of each row, without its styles or trailing blanks.
+    /// Its text by lines, without styles or trailing blanks.
     pub fn lines(&self) -> Vec<String> {
         let text = |row: &Vec<Run>| row.iter().map(|run| run.text.as_str()).collect::<String>();
-        self.rows.iter().map(|row| text(row).trim_end().to_owned()).collect()
+        let rows = self.rows.iter().map(|row| text(row).trim_end().to_owned());
+        self.markdown.lines().map(String::from).chain(rows).collect()
+    }
+
+    /// Whether it shows nothing.
+    pub fn is_empty(&self) -> bool {
+        self.markdown.is_empty() && self.rows.is_empty()
+    }
+
+    /// What turns `before` into this.
+    pub fn changes_since(&self, before: &Self, answers: bool) -> Patch {
+        let rows = self.rows.iter().enumerate();
+        let changed = rows.filter(|(index, row)| before.rows.get(*index) != Some(row));
+        Patch {
+            answers,
+            height: self.rows.len(),
+            rows: changed.map(|(index, row)| (index, row.clone())).collect(),
+            markdown: (self.markdown != before.markdown).then(|| self.markdown.clone()),
+            cursor: self.cursor,
+            hint: self.hint.clone(),
+        }
+    }
+
+    /// Takes in a patch, as far as it fits.
+    pub fn apply(&mut self, patch: Patch, viewport: Viewport) {
+        self.rows.resize(patch.height.min(viewport.rows.into()), Vec::new());
+        for (index, runs) in patch.rows {
+            if let Some(row) = self.rows.get_mut(index) {
+                *row = runs;
+            }
+        }
+        (self.cursor, self.hint) = (patch.cursor, patch.hint);
+        if let Some(markdown) = patch.markdown {
+            self.markdown = markdown;
+        }
     }
 }

@@ -27,15 +27,20 @@
 #![warn(missing_docs)]
 #![allow(clippy::needless_doctest_main)]
 
+mod card;
+mod cli;
 mod command;
 mod context;
 mod data;
 mod database;
+mod dialog;
 mod events;
 pub mod frame;
 mod hooks;
+mod key;
 mod lifecycle;
 mod member;
+mod picker;
 mod plugin;
 mod process;
 mod provider;
@@ -45,28 +50,36 @@ mod settings;
 #[cfg(feature = "source")]
 #[doc(hidden)]
 pub mod source;
+mod status;
+mod surface;
 pub mod testing;
+mod theme;
 mod tool;
 mod ui;
 mod widget;
 pub mod wire;
 
+pub use card::*;
+pub use cli::*;
 pub use command::*;
 pub use context::*;
 pub use data::*;
 pub use database::*;
 pub use events::*;
-pub use frame::Region;
 pub use hooks::*;
+pub use key::*;
 pub use lifecycle::*;
+pub use picker::*;
 pub use plugin::*;
 pub use provider::*;
 pub use server::serve;
 pub use session::*;
 pub use settings::*;
+pub use status::*;
+pub use theme::*;
 pub use tool::*;
 pub use ui::*;
-pub use widget::PluginWidget;
+pub use widget::*;
 
 /// Any error. `?` converts into it, and so does text: `Err("no such note".into())`.
 pub type Error = Box<dyn std::error::Error>;

@@ -17,13 +17,19 @@ use std::{
 
 use serde_json::{Map, Value};
 use tokio::{
-    sync::{Notify, mpsc::UnboundedSender, oneshot},
+    sync::{
+        Notify,
+        mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
+        oneshot, watch,
+    },
     task::{AbortHandle, JoinSet},
 };
 
 use crate::{
-    Result, SettingKind,
-    wire::{About, Contribution, FromPlugin, Key, Reply, Service, Setup, View},
+    Region, Result, SettingKind, StatusItem,
+    frame::{Input, Patch, Place},
+    surface::{Factory, Source, show},
+    wire::{About, Contribution, FromPlugin, Key, Reply, Service, Setup},
 };
 
 pub(crate) type Job = Pin<Box<dyn Future<Output = Result<Value>>>>;
@@ -39,21 +45,24 @@ pub(crate) struct Origin {
 pub(crate) enum Handler {
     None,
     Call(Rc<dyn Fn(Origin, Value) -> Job>),
-    /// Takes the width.
-    Draw(Rc<dyn Fn(u16) -> View>),
+    Status(Rc<dyn Fn() -> StatusItem>),
+    Region(Region, Factory),
 }
 
 /// The way to the host, which the plugins of a process share.
 pub(crate) struct Outbox {
     sender: UnboundedSender<FromPlugin>,
     requests: RefCell<BTreeMap<u64, oneshot::Sender<Reply>>>,
+    /// The way to each open request that is a surface.
+    surfaces: RefCell<BTreeMap<u64, UnboundedSender<Input>>>,
     next_request: Cell<u64>,
     pub(crate) redraw: Notify,
 }
 
 impl Outbox {
     pub(crate) fn new(sender: UnboundedSender<FromPlugin>) -> Self {
-        Self { sender, requests: RefCell::default(), next_request: 0.into(), redraw: Notify::new() }
+        let (requests, surfaces) = Default::default();
+        Self { sender, requests, surfaces, next_request: 0.into(), redraw: Notify::new() }
     }
 
     pub(crate) fn send(&self, message: FromPlugin) {
@@ -66,6 +75,12 @@ impl Outbox {
         self.requests.take();
     }
 
+    pub(crate) fn pass_on(&self, id: u64, input: Input) {
+        if let Some(surface) = self.surfaces.borrow().get(&id) {
+            let _ = surface.send(input);
+        }
+    }
+
     pub(crate) fn answer(&self, id: u64, reply: Reply) {
         if let Some(waiting) = self.requests.borrow_mut().remove(&id) {
             let _ = waiting.send(reply);
@@ -73,13 +88,30 @@ impl Outbox {
     }
 }
 
-/// Withdraws a request whose caller has stopped waiting.
-struct OpenRequest<'a>(&'a Outbox, u64);
+/// Dropping it withdraws the request.
+pub(crate) struct OpenRequest {
+    outbox: Rc<Outbox>,
+    id: u64,
+    pub(crate) reply: oneshot::Receiver<Reply>,
+}
 
-impl Drop for OpenRequest<'_> {
+impl OpenRequest {
+    pub(crate) fn listen(&self) -> UnboundedReceiver<Input> {
+        let (sender, inputs) = unbounded_channel();
+        self.outbox.surfaces.borrow_mut().insert(self.id, sender);
+        inputs
+    }
+
+    pub(crate) fn patch(&self, patch: Patch) {
+        self.outbox.send(FromPlugin::Patch(self.id, patch));
+    }
+}
+
+impl Drop for OpenRequest {
     fn drop(&mut self) {
-        if self.0.requests.borrow_mut().remove(&self.1).is_some() {
-            self.0.send(FromPlugin::Cancel(self.1));
+        self.outbox.surfaces.borrow_mut().remove(&self.id);
+        if self.outbox.requests.borrow_mut().remove(&self.id).is_some() {
+            self.outbox.send(FromPlugin::Cancel(self.id));
         }
     }
 }
@@ -87,7 +119,10 @@ impl Drop for OpenRequest<'_> {
 struct Entry {
     contribution: Contribution,
     handler: Handler,
-    shown: Option<View>,
+    /// What a status item last said.
+    shown: Option<StatusItem>,
+    /// What keeps a region on screen.
+    surface: Option<AbortHandle>,
 }
 
 struct Hosted {
@@ -104,6 +139,8 @@ pub(crate) struct Member {
     pub(crate) on_stop: RefCell<Vec<Job>>,
     pub(crate) options: RefCell<Map<String, Value>>,
     pub(crate) tasks: RefCell<JoinSet<()>>,
+    /// Tells the surfaces that the state may have changed.
+    pub(crate) changes: watch::Sender<()>,
     last_number: Cell<u64>,
     entries: RefCell<BTreeMap<u32, Entry>>,
     next_serial: Cell<u32>,
@@ -120,11 +157,11 @@ impl Member {
         Rc::new(member)
     }
 
-    pub(crate) fn connect(&self, outbox: Rc<Outbox>, index: usize, mut setup: Setup) {
+    pub(crate) fn connect(self: &Rc<Self>, outbox: Rc<Outbox>, index: usize, mut setup: Setup) {
         self.options.replace(std::mem::take(&mut setup.options));
         self.hosted.get_or_init(|| Hosted { outbox, index, setup });
-        for (serial, entry) in self.entries.borrow().iter() {
-            self.announce(*serial, |key| FromPlugin::Add(key, entry.contribution.clone()));
+        for (serial, entry) in self.entries.borrow_mut().iter_mut() {
+            self.put_to_use(*serial, entry);
         }
         self.invalidate();
     }
@@ -168,16 +205,26 @@ impl Member {
         Ok(path.to_string_lossy().into())
     }
 
-    pub(crate) fn add(&self, contribution: Contribution, handler: Handler) {
+    pub(crate) fn add(self: &Rc<Self>, contribution: Contribution, handler: Handler) {
         let serial = self.next_serial.replace(self.next_serial.get() + 1);
-        self.announce(serial, |key| FromPlugin::Add(key, contribution.clone()));
-        self.entries.borrow_mut().insert(serial, Entry { contribution, handler, shown: None });
+        let mut entry = Entry { contribution, handler, shown: None, surface: None };
+        self.put_to_use(serial, &mut entry);
+        self.entries.borrow_mut().insert(serial, entry);
         self.invalidate();
+    }
+
+    fn put_to_use(self: &Rc<Self>, serial: u32, entry: &mut Entry) {
+        self.announce(serial, |key| FromPlugin::Add(key, entry.contribution.clone()));
+        if let (Handler::Region(region, make), Some(_)) = (&entry.handler, self.hosted.get()) {
+            let shown = show(self.clone(), Place::Region(*region), Source::Made(make.clone()));
+            entry.surface = Some(self.clone().spawn(Box::pin(async { Ok(shown.await.into()) })));
+        }
     }
 
     pub(crate) fn withdraw(&self, serial: u32) {
         let removed = self.entries.borrow_mut().remove(&serial);
-        if removed.is_some() {
+        if let Some(entry) = removed {
+            entry.surface.iter().for_each(AbortHandle::abort);
             self.announce(serial, FromPlugin::Withdraw);
         }
     }
@@ -195,7 +242,7 @@ impl Member {
     pub(crate) fn call(&self, serial: u32, origin: Origin, input: Value) -> Option<Job> {
         match self.handler(serial)? {
             Handler::Call(handler) => Some(handler(origin, input)),
-            Handler::Draw(_) | Handler::None => None,
+            _ => None,
         }
     }
 
@@ -207,21 +254,22 @@ impl Member {
 
     pub(crate) fn invalidate(&self) {
         self.outdated.set(true);
+        self.changes.send_replace(());
         if let Some(hosted) = self.hosted.get() {
             hosted.outbox.redraw.notify_one();
         }
     }
 
-    /// Sends each view that differs from what was last sent.
-    pub(crate) fn draw(&self, width: u16) {
+    /// Sends each status item that differs from what was last sent.
+    pub(crate) fn draw(&self) {
         if !self.outdated.take() {
             return;
         }
         let serials: Vec<u32> = self.entries.borrow().keys().copied().collect();
         for serial in serials {
-            let Some(Handler::Draw(draw)) = self.handler(serial) else { continue };
-            let view = catch_unwind(AssertUnwindSafe(|| draw(width))).unwrap_or_else(|panic| {
-                View::Text(format!("{} {}", self.setup().id, panicked(&*panic)))
+            let Some(Handler::Status(draw)) = self.handler(serial) else { continue };
+            let view = catch_unwind(AssertUnwindSafe(|| draw())).unwrap_or_else(|panic| {
+                format!("{} {}", self.setup().id, panicked(&*panic)).into()
             });
             let mut entries = self.entries.borrow_mut();
             let Some(entry) = entries.get_mut(&serial) else { continue };
@@ -238,15 +286,19 @@ impl Member {
         }
     }
 
+    pub(crate) fn request(&self, service: Service) -> Result<OpenRequest> {
+        let Hosted { outbox, index, .. } = self.hosted.get().ok_or("not started yet")?;
+        let id = outbox.next_request.replace(outbox.next_request.get() + 1);
+        let (sender, reply) = oneshot::channel();
+        outbox.requests.borrow_mut().insert(id, sender);
+        outbox.send(FromPlugin::Request { id: Some(id), plugin: *index, service });
+        Ok(OpenRequest { outbox: outbox.clone(), id, reply })
+    }
+
     pub(crate) fn ask(self: Rc<Self>, service: Service) -> Job {
         Box::pin(async move {
-            let Hosted { outbox, index, .. } = self.hosted.get().ok_or("not started yet")?;
-            let id = outbox.next_request.replace(outbox.next_request.get() + 1);
-            let (sender, reply) = oneshot::channel();
-            outbox.requests.borrow_mut().insert(id, sender);
-            let _open = OpenRequest(outbox, id);
-            outbox.send(FromPlugin::Request { id: Some(id), plugin: *index, service });
-            Ok(reply.await.map_err(|_| "altatui has gone")??)
+            let mut request = self.request(service)?;
+            Ok((&mut request.reply).await.map_err(|_| "altatui has gone")??)
         })
     }
 
@@ -275,7 +327,7 @@ pub(crate) async fn finish(mut task: Job) -> Reply {
     .await
 }
 
-fn panicked(panic: &(dyn Any + Send)) -> String {
+pub(crate) fn panicked(panic: &(dyn Any + Send)) -> String {
     let formatted = panic.downcast_ref::<String>().map(String::as_str);
     let message = formatted.or_else(|| panic.downcast_ref::<&str>().copied());
     format!("panicked: {}", message.unwrap_or("see its log"))

@@ -7,10 +7,10 @@ use std::{cell::RefCell, rc::Rc};
 use serde_json::Value;
 
 use crate::{
-    Context, PluginWidget, Region, Result,
+    Context, Result,
     member::{Handler, Member, Origin},
-    process, widget,
-    wire::{Contribution, View},
+    process,
+    wire::Contribution,
 };
 
 /// A plugin with state `S`. Chain what it adds, then call [`run`](Self::run).
@@ -38,18 +38,6 @@ impl<S: 'static> Plugin<S> {
     pub fn display_name(self, name: &str) -> Self {
         self.cx.member.about.borrow_mut().display_name = Some(name.into());
         self
-    }
-
-    /// Adds an item to the status line, made from the state. Empty text hides it.
-    pub fn status(self, text: impl Fn(&S) -> String + 'static) -> Self {
-        self.show(Contribution::Status, move |state, _| View::Text(text(state)))
-    }
-
-    /// Draws a widget in `region`. It is made anew whenever the state or the width changes.
-    pub fn widget<W: PluginWidget>(self, region: Region, make: impl Fn(&S) -> W + 'static) -> Self {
-        self.show(Contribution::Widget(region), move |state, width| {
-            View::Frame(widget::draw(&mut make(state), width))
-        })
     }
 
     /// Serves altatui until it stops the plugin. This is the last thing that `main` does.
@@ -87,13 +75,6 @@ impl<S: 'static> Plugin<S> {
             })
         }));
         self.cx.member.add(contribution, call);
-        self
-    }
-
-    fn show(self, contribution: Contribution, view: impl Fn(&S, u16) -> View + 'static) -> Self {
-        let state = self.cx.state.clone();
-        let draw = Handler::Draw(Rc::new(move |width| view(&state.borrow(), width)));
-        self.cx.member.add(contribution, draw);
         self
     }
 }

@@ -1,11 +1,6 @@
 //! The plugin's side of the conversation, over any pair of channels.
 
-use std::{
-    cell::{Cell, RefCell},
-    collections::BTreeMap,
-    rc::Rc,
-    time::Duration,
-};
+use std::{cell::RefCell, collections::BTreeMap, rc::Rc, time::Duration};
 
 use serde_json::{Map, Value};
 use tokio::{
@@ -19,7 +14,7 @@ use crate::{
     wire::{FromPlugin, Key, Service, Setup, ToPlugin, VERSION},
 };
 
-/// A state that changes in a tight loop is still drawn no more often than this.
+/// Status items whose state changes in a tight loop are still drawn no more often than this.
 const FRAME: Duration = Duration::from_millis(16);
 
 /// Serves `plugins` on the current `LocalSet` until the host stops them or goes away.
@@ -35,7 +30,6 @@ pub async fn serve(
         members: plugins.into_iter().map(|plugin| plugin.0).collect(),
         outbox: Rc::new(Outbox::new(outgoing)),
         calls: RefCell::default(),
-        width: Cell::new(None),
     });
     let plugins = server.members.iter().map(|member| member.about.borrow().clone()).collect();
     server.outbox.send(FromPlugin::Hello { version: VERSION, plugins });
@@ -47,10 +41,7 @@ pub async fn serve(
             ToPlugin::Options(plugin, options) => server.configure(plugin, options),
             ToPlugin::Cancel(id) => server.cancel(id),
             ToPlugin::Reply(id, reply) => server.outbox.answer(id, reply),
-            ToPlugin::Resize(width) => {
-                server.width.set(Some(width));
-                server.members.iter().for_each(|member| member.invalidate());
-            }
+            ToPlugin::Surface(id, input) => server.outbox.pass_on(id, input),
             ToPlugin::Draw(id) => {
                 server.draw();
                 server.outbox.send(FromPlugin::Reply(id, Ok(Value::Null)));
@@ -89,7 +80,6 @@ struct Server {
     members: Vec<Rc<Member>>,
     outbox: Rc<Outbox>,
     calls: RefCell<BTreeMap<u64, AbortHandle>>,
-    width: Cell<Option<u16>>,
 }
 
 impl Server {
@@ -147,12 +137,12 @@ impl Server {
     }
 
     fn draw(&self) {
-        if let Some(width) = self.width.get() {
-            self.members.iter().for_each(|member| member.draw(width));
-        }
+        self.members.iter().for_each(|member| member.draw());
     }
 
     async fn stop(&self) {
+        // A handler whose dialog or view has just been cancelled gets to end by itself.
+        tokio::task::yield_now().await;
         self.calls.take().values().for_each(AbortHandle::abort);
         for member in &self.members {
             run_last(member, "on_deactivate", member.on_deactivate.take()).await;

@@ -20,6 +20,8 @@
 //! ```
 #![allow(clippy::panic, clippy::expect_used, reason = "a panic is how a test fails")]
 
+mod screen;
+
 use std::{
     collections::{BTreeMap, VecDeque},
     env,
@@ -33,11 +35,13 @@ use tokio::{
     task::LocalSet,
 };
 
+use self::screen::Screen;
 use crate::{
-    Amend, NamedPlugin, Region, Scope, ToolCall, ToolOutput, ToolResult, Verdict, serve,
+    Amend, NamedPlugin, Outcome, Scope, StatusItem, ToolCall, ToolOutput, ToolResult, Verdict,
+    serve,
     wire::{
         Contribution, DataAction, Edit, FromPlugin, Hook, Key, Reply, Service, SessionAction,
-        Setup, ToPlugin, View,
+        Setup, ToPlugin,
     },
 };
 
@@ -50,7 +54,8 @@ pub struct TestKit {
     runtime: Runtime,
     outgoing: mpsc::Sender<ToPlugin>,
     incoming: mpsc::UnboundedReceiver<FromPlugin>,
-    contributions: BTreeMap<Key, (Contribution, Option<View>)>,
+    contributions: BTreeMap<Key, (Contribution, Option<StatusItem>)>,
+    screen: Screen,
     answers: VecDeque<Value>,
     notices: Vec<String>,
     prompts: Vec<String>,
@@ -65,7 +70,7 @@ impl TestKit {
 
     /// Starts the plugin as if `options` stood under `[plugins.ID]`. Panics if it does not start.
     pub fn with_options(plugin: impl Into<NamedPlugin>, options: Value) -> Self {
-        let (outgoing, plugin_in) = mpsc::channel(64);
+        let (outgoing, plugin_in) = mpsc::channel(4096);
         let (plugin_out, incoming) = mpsc::unbounded_channel();
         let tasks = LocalSet::new();
         tasks.spawn_local(serve(vec![plugin.into()], plugin_in, plugin_out));
@@ -75,6 +80,7 @@ impl TestKit {
             outgoing,
             incoming,
             contributions: BTreeMap::new(),
+            screen: Screen::default(),
             answers: VecDeque::new(),
             notices: Vec::new(),
             prompts: Vec::new(),
@@ -95,8 +101,8 @@ impl TestKit {
         kit
     }
 
-    /// Queues the answer to a dialog: a boolean for `confirm`, text for `input`, an index for
-    /// `select`. A dialog that finds no answer is cancelled. Any other question to altatui takes
+    /// Queues the answer to a dialog: a boolean for `confirm`, text for `input` or `edit_text`, an
+    /// index for `select`. A dialog that finds no answer is cancelled. Any other question to altatui takes
     /// its reply from here too.
     pub fn answer(&mut self, answer: impl Into<Value>) -> &mut Self {
         self.answers.push_back(answer.into());
@@ -105,6 +111,11 @@ impl TestKit {
 
     /// Runs `/name args`.
     pub fn command(&mut self, name: &str, args: &str) -> Result<(), String> {
+        self.outcome(name, args).map(drop)
+    }
+
+    /// Runs `/name args`, and gives how it ended.
+    pub fn outcome(&mut self, name: &str, args: &str) -> Result<Outcome, String> {
         let wanted = |c: &_| matches!(c, Contribution::Command(it) if it.name == name);
         self.call(name, wanted, args.into())
     }
@@ -154,30 +165,6 @@ impl TestKit {
         std::mem::take(&mut self.prompts)
     }
 
-    /// The text of the status items that are not hidden.
-    pub fn status(&mut self) -> Vec<String> {
-        let mut items = self.shown(&Contribution::Status, 80);
-        items.retain(|text| !text.is_empty());
-        items
-    }
-
-    /// The rows that the widgets of `region` draw at this width, as text.
-    pub fn widget(&mut self, region: Region, width: u16) -> Vec<String> {
-        self.shown(&Contribution::Widget(region), width)
-    }
-
-    fn shown(&mut self, place: &Contribution, width: u16) -> Vec<String> {
-        self.send(ToPlugin::Resize(width));
-        self.exchange(ToPlugin::Draw(0)).expect("the plugin draws");
-        let here = self.contributions.values().filter(|(contribution, _)| contribution == place);
-        here.flat_map(|(_, view)| match view {
-            Some(View::Text(text)) => vec![text.clone()],
-            Some(View::Frame(frame)) => frame.lines(),
-            None => Vec::new(),
-        })
-        .collect()
-    }
-
     fn call<T: DeserializeOwned>(
         &mut self,
         name: &str,
@@ -199,27 +186,39 @@ impl TestKit {
     fn exchange(&mut self, message: ToPlugin) -> Reply {
         self.send(message);
         loop {
-            let next = self.tasks.block_on(&self.runtime, self.incoming.recv());
-            match next.ok_or("the plugin stopped")? {
-                FromPlugin::Reply(_, reply) => return reply,
-                FromPlugin::Ready(started) => return started.map(|()| Value::Null),
-                FromPlugin::Add(key, added) => drop(self.contributions.insert(key, (added, None))),
-                FromPlugin::Withdraw(key) => drop(self.contributions.remove(&key)),
-                FromPlugin::Show(key, view) => {
-                    self.contributions.entry(key).and_modify(|entry| entry.1 = Some(view));
-                }
-                FromPlugin::Request { id: Some(id), service, .. } => {
-                    let answer = self.reply_to(service);
-                    self.send(ToPlugin::Reply(id, Ok(answer)));
-                }
-                FromPlugin::Request {
-                    service:
-                        Service::Notify(text) | Service::ShowVerbatim(text) | Service::Report(text),
-                    ..
-                } => self.notices.push(text),
-                _ => {}
+            if let Some(reply) = self.receive() {
+                return reply;
             }
         }
+    }
+
+    /// Acts on the plugin's next message. Gives it if it is a reply.
+    fn receive(&mut self) -> Option<Reply> {
+        match self.tasks.block_on(&self.runtime, self.incoming.recv()).expect("the plugin runs") {
+            FromPlugin::Reply(_, reply) => return Some(reply),
+            FromPlugin::Ready(started) => return Some(started.map(|()| Value::Null)),
+            FromPlugin::Add(key, added) => drop(self.contributions.insert(key, (added, None))),
+            FromPlugin::Withdraw(key) => drop(self.contributions.remove(&key)),
+            FromPlugin::Show(key, item) => {
+                self.contributions.entry(key).and_modify(|entry| entry.1 = Some(item));
+            }
+            FromPlugin::Patch(id, patch) => self.screen.patch(id, patch),
+            FromPlugin::Cancel(id) => self.screen.close(id),
+            FromPlugin::Request { id: Some(id), service: Service::Surface(place), .. } => {
+                self.screen.open(id, place).into_iter().for_each(|message| self.send(message));
+            }
+            FromPlugin::Request { id: Some(id), service, .. } => {
+                let answer = self.reply_to(service);
+                self.send(ToPlugin::Reply(id, Ok(answer)));
+            }
+            FromPlugin::Request { service: Service::Print(line), .. } => self.screen.print(line),
+            FromPlugin::Request {
+                service: Service::Notify(text) | Service::ShowVerbatim(text) | Service::Report(text),
+                ..
+            } => self.notices.push(text),
+            _ => {}
+        }
+        None
     }
 
     fn reply_to(&mut self, service: Service) -> Value {

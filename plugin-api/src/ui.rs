@@ -11,14 +11,11 @@ use crate::{member::Member, wire::Service};
 /// The user can cancel any dialog, and with no user, as in `altatui run`, each is cancelled at once.
 /// The time that one is open does not count against a hook.
 pub struct Ui {
-    member: Rc<Member>,
+    pub(crate) member: Rc<Member>,
+    pub(crate) session: Option<String>,
 }
 
 impl Ui {
-    pub(crate) fn new(member: Rc<Member>) -> Self {
-        Self { member }
-    }
-
     /// Puts a notice in the timeline. The model does not see it.
     pub fn notify(&self, text: impl Into<String>) {
         self.member.tell(Service::Notify(text.into()));
@@ -55,6 +52,12 @@ impl Ui {
         check: impl Fn(&str) -> Result<(), String>,
     ) -> Option<String> {
         self.line(title, "", true, &check).await
+    }
+
+    /// Lets the user edit a text of several lines. `None` if cancelled.
+    pub async fn edit_text(&self, title: impl Into<String>, initial: &str) -> Option<String> {
+        let dialog = Service::EditText { title: title.into(), initial: initial.into() };
+        self.ask(dialog).await.as_str().map(Into::into)
     }
 
     /// Asks for one of `items`, which the user can filter, and gives its index. `None` if cancelled.

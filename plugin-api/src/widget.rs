@@ -1,29 +1,112 @@
-//! The trait behind all that a plugin draws, and how a widget becomes a frame.
+//! The trait behind all that a plugin draws, and the places beside the prompt.
+
+use std::{rc::Rc, time::Duration};
 
 use ratatui::{
-    buffer::{Buffer, Cell},
-    layout::Rect,
-    style::{Color, Style},
-    text::{Line, Span, Text},
+    buffer::Buffer,
+    layout::{Position, Rect},
+    text::{Line, Text},
     widgets::Widget,
 };
+use serde::{Deserialize, Serialize};
 
-use crate::frame::{Frame, Run};
+use crate::{Context, KeyPress, Plugin, member::Handler, surface::Factory, wire::Contribution};
 
-/// No terminal has room for more beside its prompt.
-const MAX_ROWS: u16 = 100;
+impl<S: 'static> Plugin<S> {
+    /// Draws a widget in `region`. It is made anew whenever the state or its size changes.
+    pub fn widget<W: PluginWidget + 'static>(
+        self,
+        region: Region,
+        make: impl Fn(&S) -> W + 'static,
+    ) -> Self {
+        let draw = Handler::Region(region, self.cx.factory(make));
+        self.cx.member.add(Contribution::Widget(region), draw);
+        self
+    }
+}
+
+impl<S: 'static> Context<S> {
+    pub(crate) fn factory<W: PluginWidget + 'static>(
+        &self,
+        make: impl Fn(&S) -> W + 'static,
+    ) -> Factory {
+        let state = self.state.clone();
+        Rc::new(move || Box::new(make(&state.borrow())))
+    }
+}
+
+/// A place beside the prompt where a plugin can draw.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Region {
+    /// Between the timeline and the prompt.
+    AbovePrompt,
+    /// Between the prompt and the status line.
+    BelowPrompt,
+    /// In place of the timeline of a new session, until its first prompt.
+    Welcome,
+}
 
 /// Something drawn with ratatui. It is drawn in the plugin's process, and only the cells travel.
 ///
-/// `String`, and ratatui's `Line` and `Text`, are widgets as they are.
+/// `String`, [`Markdown`], and ratatui's `Line` and `Text`, are widgets as they are. One that is
+/// kept, as in a dialog or a view, reaches the plugin's state through a [`Context`] of its own.
 pub trait PluginWidget {
-    /// The rows that it wants at this width. With 0 it is hidden. altatui may show fewer.
+    /// The rows that it wants at this width. With 0 it is hidden. It may get fewer; a view gets all.
     fn height(&self, _width: u16) -> u16 {
         1
     }
 
-    /// Draws it.
+    /// Draws it: at first, and after a key, a resize or a change of the plugin's state.
     fn render(&mut self, area: Rect, buf: &mut Buffer);
+
+    /// Takes a key, in a dialog or a view. Esc and Ctrl+C never come: they close it.
+    fn key(&mut self, _key: KeyPress) -> Flow {
+        Flow::Stay
+    }
+
+    /// What its keys do, such as "↑↓ select · d deletes", for the line under it.
+    fn hint(&self) -> String {
+        String::new()
+    }
+
+    /// Where the terminal's cursor shows, as of the last `render`.
+    fn cursor(&self) -> Option<Position> {
+        None
+    }
+
+    /// Asks to be drawn again after this long, as a clock would. At most 30 frames a second come.
+    fn redraw_after(&self) -> Option<Duration> {
+        None
+    }
+
+    /// Markdown that altatui lays out above its rows, and in a dialog or a view lets the user scroll.
+    fn markdown(&self) -> &str {
+        ""
+    }
+}
+
+/// What a key does to a dialog or a view.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    /// It stays open.
+    Stay,
+    /// The user is done with it.
+    Close,
+}
+
+/// A widget that looks like the model's answers, with tables and highlighted code.
+pub struct Markdown(pub String);
+
+impl PluginWidget for Markdown {
+    fn height(&self, _width: u16) -> u16 {
+        0
+    }
+
+    fn render(&mut self, _area: Rect, _buf: &mut Buffer) {}
+
+    fn markdown(&self) -> &str {
+        &self.0
+    }
 }
 
 impl PluginWidget for Text<'_> {
@@ -63,32 +146,12 @@ impl<W: PluginWidget> PluginWidget for Option<W> {
             widget.render(area, buf);
         }
     }
-}
 
-pub(crate) fn draw(widget: &mut dyn PluginWidget, width: u16) -> Frame {
-    let area = Rect::new(0, 0, width, widget.height(width).min(MAX_ROWS));
-    if area.is_empty() {
-        return Frame::default();
+    fn redraw_after(&self) -> Option<Duration> {
+        self.as_ref()?.redraw_after()
     }
-    let mut buffer = Buffer::empty(area);
-    widget.render(area, &mut buffer);
-    Frame { rows: buffer.content.chunks(width.into()).map(runs).collect() }
-}
 
-fn runs(row: &[Cell]) -> Vec<Run> {
-    let mut runs: Vec<Run> = Vec::new();
-    let used = row.iter().rposition(|cell| *cell != Cell::EMPTY).map_or(0, |last| last + 1);
-    let mut column = 0;
-    while let Some(cell) = row[..used].get(column) {
-        let colour = |colour| Some(colour).filter(|colour| *colour != Color::Reset);
-        let style = Style { fg: colour(cell.fg), bg: colour(cell.bg), ..Style::new() };
-        let style = style.add_modifier(cell.modifier);
-        match runs.last_mut() {
-            Some(run) if run.style == style => run.text.push_str(cell.symbol()),
-            _ => runs.push(Run { text: cell.symbol().into(), style }),
-        }
-        // A wide character covers the cells after it.
-        column += Span::raw(cell.symbol()).width().max(1);
+    fn markdown(&self) -> &str {
+        self.as_ref().map_or("", W::markdown)
     }
-    runs
 }

@@ -12,12 +12,13 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
 use crate::{
-    Command, Decision, FrontEnd, ModelCall, OnFailure, Provider, Region, Scope, Setting, Tool,
-    Usage, frame::Frame,
+    Command, CommandLine, Decision, FrontEnd, ModelCall, OnFailure, Provider, Region, Scope,
+    Setting, StatusItem, Tool, ToolUse, Usage,
+    frame::{Input, Patch, Place, Viewport},
 };
 
 /// Changes whenever one side could misread the other.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 
 /// The longest message, in bytes. A longer one ends the plugin.
 pub const MAX_MESSAGE: usize = 16 << 20;
@@ -79,9 +80,9 @@ pub enum ToPlugin {
     Cancel(u64),
     /// Answers a [`FromPlugin::Request`].
     Reply(u64, Reply),
-    /// Widgets have this many columns from now on. Nothing is drawn before the first.
-    Resize(u16),
-    /// Draws what is out of date, then replies.
+    /// For the surface that this request opened.
+    Surface(u64, Input),
+    /// Sends the status items that are out of date, then replies.
     Draw(u64),
     /// Asks the process to finish.
     Stop,
@@ -103,8 +104,10 @@ pub enum FromPlugin {
     Add(Key, Contribution),
     /// Takes one back.
     Withdraw(Key),
-    /// What a status item or a widget now shows.
-    Show(Key, View),
+    /// What a status item now shows.
+    Show(Key, StatusItem),
+    /// What has changed on the surface that this request opened.
+    Patch(u64, Patch),
     /// News of a [`ToPlugin::Call`] that is not over.
     Progress(u64, Value),
     /// Answers a [`ToPlugin::Call`].
@@ -146,6 +149,8 @@ pub struct About {
     pub hook_timeout_ms: Option<u64>,
     /// What becomes of a tool call that its hook could not judge.
     pub on_failure: OnFailure,
+    /// Its commands of the command line, which are known without starting it.
+    pub command_lines: Vec<CommandLine>,
 }
 
 /// What a plugin is told when it starts.
@@ -212,15 +217,30 @@ pub enum Contribution {
     Status,
     /// A widget beside the prompt.
     Widget(Region),
+    /// A search for choices.
+    Picker(Trigger),
+    /// The look of this tool's calls. It is called with a [`Rendering`].
+    Renderer(String),
+    /// The handler of the [`CommandLine`] of this name.
+    CommandLine(String),
 }
 
-/// What a status item or a widget shows.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum View {
-    /// One line.
-    Text(String),
-    /// Styled cells.
-    Frame(Frame),
+/// What opens a picker.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Trigger {
+    /// A word that begins with this.
+    Word(char),
+    /// The arguments of this command.
+    Arguments(String),
+}
+
+/// What a renderer is to draw.
+#[derive(Serialize, Deserialize)]
+pub struct Rendering {
+    /// The call.
+    pub used: ToolUse,
+    /// With this it replies with one frame. Without, it keeps a surface open until it is cancelled.
+    pub once: Option<Viewport>,
 }
 
 /// What a plugin can ask of altatui. A dialog that is cancelled replies with null.
@@ -250,6 +270,19 @@ pub enum Service {
         /// What to choose from.
         items: Vec<String>,
     },
+    /// Asks for a text of several lines; replies with it.
+    EditText {
+        /// The question.
+        title: String,
+        /// What the editor holds at first.
+        initial: String,
+    },
+    /// Opens a surface, as [`crate::frame`] describes.
+    Surface(Place),
+    /// Writes a line to the output of a command line.
+    Print(String),
+    /// Replies with the input of a command line.
+    Stdin,
     /// Builds and starts this plugin anew.
     Reload,
     /// Adds a line to its log.

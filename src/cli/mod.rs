@@ -21,7 +21,7 @@ use std::{
 };
 
 use anyhow::Context;
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::launch::Launch;
 use crate::{
@@ -98,25 +98,59 @@ enum Exit {
 }
 
 pub fn main() -> ExitCode {
-    let exit = dispatch(Cli::parse()).unwrap_or_else(|error| {
+    let exit = parse_and_dispatch().unwrap_or_else(|error| {
         // The reader has what it wanted, as after `| head`.
         if error
             .downcast_ref::<io::Error>()
             .is_some_and(|it| it.kind() == io::ErrorKind::BrokenPipe)
         {
-            return Exit::Done;
+            return Exit::Done as u8;
         }
         warn(&format!("altatui: {error:#}"));
         if matches!(error.downcast_ref(), Some(StartError::InUse { .. })) {
-            Exit::SessionInUse
+            Exit::SessionInUse as u8
         } else {
-            Exit::CannotStart
+            Exit::CannotStart as u8
         }
     });
-    ExitCode::from(exit as u8)
+    ExitCode::from(exit)
 }
 
-fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
+/// Plugins are looked at only for a line that may concern their commands, so no other start waits.
+fn parse_and_dispatch() -> anyhow::Result<u8> {
+    let may_concern_plugins = |cli: &Cli| {
+        let is_word = |prompt: &String| !prompt.contains(char::is_whitespace);
+        cli.prompt.as_ref().is_some_and(is_word)
+            || matches!(cli.command, Some(Command::Completions { .. }))
+    };
+    if let Some(cli) = Cli::try_parse().ok().filter(|cli| !may_concern_plugins(cli)) {
+        return dispatch(cli, Cli::command).map(|exit| exit as u8);
+    }
+    // Whatever keeps plugins from being found is told by the command that then runs.
+    let Ok(mut plugins) = contributed() else {
+        return dispatch(Cli::parse(), Cli::command).map(|exit| exit as u8);
+    };
+    let whole = plugins.extend(Cli::command());
+    let matches = whole.clone().get_matches();
+    match matches.subcommand().and_then(|(name, its)| plugins.run(name, its)) {
+        Some(code) => code,
+        None => dispatch(Cli::from_arg_matches(&matches)?, || whole).map(|exit| exit as u8),
+    }
+}
+
+/// The plugins' commands, in the folder and with the trust that the line asks for.
+fn contributed() -> anyhow::Result<plugin::Contributed> {
+    let lenient =
+        Cli::command().ignore_errors(true).disable_help_flag(true).disable_version_flag(true);
+    let (matches, here) = (lenient.try_get_matches()?, std::env::current_dir()?);
+    let options = Launch::from_arg_matches(&matches)?.options(None);
+    std::env::set_current_dir(matches.get_one::<PathBuf>("folder").unwrap_or(&here))?;
+    let paths = Paths::discover();
+    std::env::set_current_dir(here)?;
+    plugin::Contributed::find(&paths?, options.project_files, options.no_plugins)
+}
+
+fn dispatch(cli: Cli, whole: impl FnOnce() -> clap::Command) -> anyhow::Result<Exit> {
     if let Some(socket) = &cli.relay {
         return relay::run(socket);
     }
@@ -143,7 +177,7 @@ fn dispatch(cli: Cli) -> anyhow::Result<Exit> {
         (Some(Command::Models { provider }), _) => models::list(&paths()?, provider),
         (Some(Command::Completions { shell }), _) => {
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "altatui", &mut script);
+            clap_complete::generate(shell, &mut whole(), "altatui", &mut script);
             io::stdout().write_all(&script)?;
             Ok(Exit::Done)
         }
@@ -182,4 +216,10 @@ fn start_log(paths: &Paths) {
         tracing::error!("{panic}");
         report(panic);
     }));
+}
+
+#[test]
+fn plugins_know_which_commands_are_altatuis() {
+    let cli = Cli::command();
+    assert!(cli.get_subcommands().map(clap::Command::get_name).eq(crate::plugins::COMMAND_LINES));
 }

@@ -94,6 +94,7 @@ impl Progress {
             }
             Entry::Notice { tone: Tone::Error, text } => warn(&text),
             Entry::Notice { text, .. } | Entry::Report { text } => self.tell(&text),
+            Entry::Card(it) => self.tell(&format!("{}: {}", it.card.title, it.card.markdown)),
             Entry::User { .. } | Entry::Reasoning { .. } => {}
         }
         Ok(())

@@ -265,10 +265,14 @@ impl Calls {
             context.launcher.set_variables.extend(added.await.context("The user stopped it.")?);
             action.run(context).await
         };
-        let result = result.await;
-        let mut output = result.unwrap_or_else(|error| Output::shown(format!("{error:#}"), true));
-        self.approvals.settle(&access, &permit);
-        plugins::after_tool(agent, &call, &access, &mut output).await;
+        let amended = async {
+            let mut output =
+                result.await.unwrap_or_else(|error| Output::shown(format!("{error:#}"), true));
+            self.approvals.settle(&access, &permit);
+            plugins::after_tool(agent, &call, &access, &mut output).await;
+            output
+        };
+        let output = plugins::rendered(agent, &call, &access, amended).await;
         let outcome = match output.failed {
             true if self.cancel.is_cancelled() => ToolOutcome::Stopped,
             true => ToolOutcome::Failed,

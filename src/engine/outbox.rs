@@ -236,7 +236,7 @@ impl Latest {
 }
 
 fn is_state(event: &Event) -> bool {
-    use PluginEvent::{Building, StatusItems, Widgets};
+    use PluginEvent::{Building, Offers, StatusItems, Surfaces};
     matches!(
         event,
         Event::Status(_)
@@ -244,7 +244,7 @@ fn is_state(event: &Event) -> bool {
             | Event::Waiting(_)
             | Event::OpenSessions(_)
             | Event::Preferences(_)
-            | Event::Plugin(StatusItems(_) | Widgets(_) | Building(_))
+            | Event::Plugin(StatusItems(_) | Surfaces(_) | Offers(_) | Building(_))
     )
 }
 

@@ -10,6 +10,7 @@ mod providers;
 mod request;
 mod requests;
 mod run;
+mod screen;
 mod sessions;
 mod tool;
 
@@ -21,8 +22,12 @@ use std::{
 };
 
 use alta_plugin_api::{Event, Tool, wire::Hook};
-use anyhow::{Context, anyhow};
-use tokio::{sync::Notify, task::spawn_local, time::timeout};
+use anyhow::Context;
+use tokio::{
+    sync::Notify,
+    task::{AbortHandle, spawn_local},
+    time::timeout,
+};
 use tokio_util::sync::CancellationToken;
 
 pub use self::providers::{Adjustments, PluginProviders};
@@ -32,6 +37,7 @@ pub(super) use self::{
     request::{ModelRequest, tuned},
     requests::{handle, reload, run_errand},
     run::{Run, before_compaction, intercept},
+    screen::{rendered, run_command},
 };
 use self::{host::EngineHost, models::Adaptation, tool::ToolAction};
 use super::{
@@ -58,6 +64,10 @@ pub(super) struct Plugins {
     agents: RefCell<Vec<Weak<Agent>>>,
     /// By session, what plugins offered when its current step began.
     steps: RefCell<HashMap<String, Rc<Roster>>>,
+    /// By session, what is cancelled when that step ends.
+    step_ends: RefCell<HashMap<String, CancellationToken>>,
+    /// The latest search of a picker.
+    search: Cell<Option<AbortHandle>>,
     /// By session, the on-demand tools of its current run.
     demanded: RefCell<HashMap<String, Vec<String>>>,
     /// How many runs wait for plugins, and the user's way out of that.
@@ -80,6 +90,7 @@ pub(super) struct Step<'a> {
 impl Drop for Step<'_> {
     fn drop(&mut self) {
         self.plugins.steps.borrow_mut().remove(&self.session);
+        self.plugins.step_ends.borrow_mut().remove(&self.session).inspect(|end| end.cancel());
     }
 }
 
@@ -177,6 +188,7 @@ impl Plugins {
         unless_stopped(cancel, models::adapt(&agent.env)).await?;
         self.has_run.set(true);
         self.steps.borrow_mut().insert(agent.id(), Rc::new(self.roster()));
+        self.step_ends.borrow_mut().insert(agent.id(), CancellationToken::new());
         Ok(Step { plugins: self, session: agent.id() })
     }
 
@@ -223,29 +235,14 @@ impl Plugins {
     pub fn commands(&self) -> Vec<CommandInfo> {
         let info = |Offer { plugin, about, .. }: Offer<alta_plugin_api::Command>| CommandInfo {
             name: about.name,
-            description: about.label.map(|it| it + " · ").unwrap_or_default() + &about.description,
+            description: about.description,
+            label: about.label,
+            key: about.key,
+            availability: about.availability,
+            is_settings_page: about.is_settings_page,
             plugin: Some(plugin),
         };
         self.roster().commands.into_iter().map(info).collect()
-    }
-
-    /// None if no plugin has this command. One that is still starting is waited for.
-    pub async fn run_command(
-        &self,
-        session: String,
-        name: &str,
-        args: &str,
-    ) -> Option<anyhow::Result<()>> {
-        let find = || self.roster().commands.into_iter().find(|it| it.about.name == name);
-        let command = match find() {
-            Some(command) => command,
-            None => {
-                self.supervisor.get()?.settled().await;
-                find()?
-            }
-        };
-        let (plugin, outcome) = (command.plugin.clone(), command.run(session, args).await);
-        Some(outcome.map_err(|error| anyhow!("/{name} of plugin {plugin} failed: {error}")))
     }
 
     /// Waits for the tasks that have asked the engine to stay. False if there are none, or if
@@ -258,7 +255,7 @@ impl Plugins {
     }
 
     pub fn resize(&self, size: Size) {
-        self.supervisor.get().inspect(|supervisor| supervisor.resize(size.columns));
+        self.supervisor.get().inspect(|supervisor| supervisor.resize(size));
     }
 
     pub async fn shut_down(&self) {

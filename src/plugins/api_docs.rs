@@ -5,7 +5,7 @@ use anyhow::ensure;
 
 /// The files whose public items are meant for authors.
 fn authors_files() -> impl Iterator<Item = &'static str> {
-    let internal = ["wire.rs", "server.rs"];
+    let internal = ["wire.rs", "frame.rs", "server.rs"];
     FILES.iter().filter(move |(name, _)| !internal.contains(name)).map(|(_, text)| *text)
 }
 

@@ -2,11 +2,14 @@
 
 use std::{cell::Cell, rc::Rc};
 
-use tokio::{sync::watch, task::JoinHandle};
+use tokio::{
+    sync::{Notify, watch},
+    task::JoinHandle,
+};
 use tokio_util::sync::CancellationToken;
 
 use super::{Host, Launch};
-use crate::config::Paths;
+use crate::{config::Paths, protocol::Size};
 
 pub(super) struct Env {
     pub paths: Paths,
@@ -14,8 +17,12 @@ pub(super) struct Env {
     /// Every plugin is switched off for this launch.
     pub off: bool,
     pub host: Rc<dyn Host>,
-    /// The terminal's width, once a front end has told it.
-    pub columns: Cell<Option<u16>>,
+    /// The terminal's size, once a front end has told it.
+    pub size: Cell<Option<Size>>,
+    /// How many surfaces have been opened.
+    pub surfaces: Cell<u64>,
+    /// Cuts short the pause between two reports to the front end.
+    pub hurry: Notify,
     /// Cancelled when the supervisor shuts down.
     pub closing: CancellationToken,
     /// Each live plugin process holds a receiver.
@@ -35,7 +42,9 @@ impl Env {
             paths: launch.paths,
             headless: launch.headless,
             host,
-            columns: Cell::new(None),
+            size: Cell::new(None),
+            surfaces: Cell::new(0),
+            hurry: Notify::new(),
             closing: CancellationToken::new(),
             processes: watch::Sender::new(()),
             holds: watch::Sender::new(()),
@@ -47,6 +56,12 @@ impl Env {
     /// Says that something which is shown, or waited for, may have changed.
     pub fn changed(&self) {
         self.changes.send_replace(());
+    }
+
+    /// Likewise, for a change that the user is waiting to see.
+    pub fn changed_for_user(&self) {
+        self.changed();
+        self.hurry.notify_waiters();
     }
 
     pub fn changes(&self) -> watch::Receiver<()> {

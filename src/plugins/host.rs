@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::{
     config::{Paths, PluginConfig},
-    protocol::{Answer, Form, PluginEvent, Tone},
+    protocol::{Answer, Form, PluginCard, PluginEvent, Theme, Tone},
 };
 
 /// The `[plugins.ID]` tables, by id.
@@ -31,6 +31,28 @@ pub trait Host {
     /// Asks the user. With no user the answer is [`Answer::Cancelled`]. Dropping the future
     /// withdraws the question.
     fn ask(&self, title: String, plugin: Option<String>, form: Form) -> LocalBoxFuture<'_, Answer>;
+
+    fn theme(&self) -> Theme;
+
+    /// Waits for the end of the step that this session is in, if any. None is the one in front.
+    fn step_ended(&self, _session: Option<String>) -> LocalBoxFuture<'_, ()> {
+        Box::pin(async {})
+    }
+
+    /// Puts a card that is final in a session's timeline.
+    fn keep_card(&self, _session: Option<String>, card: PluginCard) {
+        self.notice(Tone::Info, card.card.markdown);
+    }
+
+    /// Writes a line to the output of a plugin's command line.
+    fn print(&self, line: String) {
+        self.notice(Tone::Info, line);
+    }
+
+    /// Reads its input.
+    fn stdin(&self) -> LocalBoxFuture<'_, anyhow::Result<String>> {
+        Box::pin(async { anyhow::bail!("only a command line has an input") })
+    }
 
     /// The plugins' commands are no longer what they were.
     fn commands_changed(&self) {}

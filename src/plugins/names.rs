@@ -2,10 +2,16 @@
 
 use std::collections::HashMap;
 
-use alta_plugin_api::{Region, Setting, wire::Contribution};
+use alta_plugin_api::{
+    ArgumentKind, CommandLine, Region, Setting,
+    wire::{Contribution, Trigger},
+};
 
 use super::Host;
 
+/// The words after `altatui` that are its own. A test holds this to the command line.
+pub const COMMAND_LINES: [&str; 9] =
+    ["run", "attach", "session", "plugin", "trust", "auth", "models", "doctor", "completions"];
 const MAX_SETTINGS: usize = 64;
 const RESERVED_KEYS: [&str; 5] = ["enabled", "required", "watch", "path", "spaces"];
 
@@ -26,6 +32,11 @@ pub(super) fn describe(contribution: &Contribution) -> String {
         Contribution::Status => "status item".into(),
         Contribution::Widget(Region::AbovePrompt) => "widget above the prompt".into(),
         Contribution::Widget(Region::BelowPrompt) => "widget below the prompt".into(),
+        Contribution::Widget(Region::Welcome) => "welcome card".into(),
+        Contribution::Picker(Trigger::Word(mark)) => format!("picker on {mark}"),
+        Contribution::Picker(Trigger::Arguments(name)) => format!("completion for /{name}"),
+        Contribution::Renderer(tool) => format!("renderer for {tool}"),
+        Contribution::CommandLine(name) => format!("command altatui {name}"),
     }
 }
 
@@ -60,6 +71,15 @@ impl<'a> Names<'a> {
             }
             Contribution::Tool(tool) => self.host.has_tool(spelt(&tool.name, "_-")?),
             Contribution::Provider(provider) => spelt(&provider.name, "._-").map(|_| false)?,
+            Contribution::Picker(Trigger::Word(mark))
+                if mark.is_alphanumeric() || mark.is_whitespace() =>
+            {
+                return Err("a trigger is a punctuation mark".into());
+            }
+            Contribution::Picker(Trigger::Word(mark)) => "/@!".contains(*mark),
+            Contribution::Picker(Trigger::Arguments(name)) => self.host.has_command(name),
+            Contribution::Renderer(_) => false,
+            Contribution::CommandLine(name) => COMMAND_LINES.contains(&name.as_str()),
             Contribution::Setting(setting) => return self.admit_setting(plugin, setting),
             _ => return Ok(()),
         };
@@ -93,6 +113,27 @@ impl<'a> Names<'a> {
         }
         self.owners.insert(name, plugin.into());
         Ok(())
+    }
+}
+
+/// Says why a parser cannot be made of it, if so.
+pub fn check_line(line: &CommandLine) -> Result<(), String> {
+    let names: Vec<_> = line.arguments.iter().map(|(_, name, _)| name.as_str()).collect();
+    for (index, name) in names.iter().enumerate() {
+        if names[..index].contains(name) || ["help", "folder"].contains(name) {
+            return Err(format!("the name `{name}` is taken"));
+        }
+    }
+    for name in names.into_iter().chain([line.name.as_str()]) {
+        if spelt(name, "_-")?.starts_with('-') {
+            return Err(format!("`{name}` is to be written without its dashes"));
+        }
+    }
+    let kinds = line.arguments.iter().map(|(kind, ..)| *kind);
+    let mut after_rest = kinds.skip_while(|kind| *kind != ArgumentKind::Rest).skip(1);
+    match after_rest.any(|kind| matches!(kind, ArgumentKind::Required | ArgumentKind::Rest)) {
+        true => Err("no word can follow `rest`".into()),
+        false => Ok(()),
     }
 }
 

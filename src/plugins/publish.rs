@@ -6,14 +6,16 @@ use alta_plugin_api::{Command, wire::Key};
 
 use super::{Host, Roster};
 use crate::protocol::{
-    BuildProgress, PlacedFrame, PluginEvent, PluginOverview, SettingReport, StatusItem, Tone,
+    BuildProgress, Item, Offers, PluginEvent, PluginOverview, SettingReport, StatusItem, Surface,
+    Tone,
 };
 
 /// What the front end was last told.
 #[derive(Default)]
 pub(super) struct Published {
     status: Vec<StatusItem>,
-    widgets: Vec<PlacedFrame>,
+    surfaces: Vec<Surface>,
+    offers: Offers,
     progress: Option<BuildProgress>,
     overview: Option<PluginOverview>,
     commands: Vec<(String, Command)>,
@@ -34,6 +36,12 @@ impl Published {
         }
     }
 
+    pub fn update_surfaces(&mut self, host: &dyn Host, surfaces: Vec<Surface>) {
+        if replace(&mut self.surfaces, surfaces) != self.surfaces {
+            host.emit(PluginEvent::Surfaces(self.surfaces.clone()));
+        }
+    }
+
     pub fn update(
         &mut self,
         host: &dyn Host,
@@ -44,8 +52,18 @@ impl Published {
         if replace(&mut self.status, roster.status) != self.status {
             host.emit(PluginEvent::StatusItems(self.status.clone()));
         }
-        if replace(&mut self.widgets, roster.widgets) != self.widgets {
-            host.emit(PluginEvent::Widgets(self.widgets.clone()));
+        let listed = |it: &SettingReport| {
+            let label = format!("{} › {}", it.plugin_name, it.setting.label);
+            let about =
+                format!("setting · {} {}", it.setting.description, it.setting.keywords.join(" "));
+            (it.name(), Item { label, detail: about.trim_end_matches([' ', '·']).into() })
+        };
+        let offers = Offers {
+            triggers: roster.pickers.into_iter().map(|it| it.about).collect(),
+            settings: roster.settings.iter().map(listed).collect(),
+        };
+        if replace(&mut self.offers, offers) != self.offers {
+            host.emit(PluginEvent::Offers(self.offers.clone()));
         }
         if replace(&mut self.progress, progress) != self.progress {
             host.emit(PluginEvent::Building(self.progress.clone()));

@@ -3,20 +3,20 @@
 use std::{path::PathBuf, rc::Rc, time::Duration};
 
 use alta_plugin_api::{
-    Command, Provider, Tool, ToolEffect, ToolOutput,
-    wire::{Contribution, Key, View},
+    Command, Outcome, Provider, Tool, ToolEffect, ToolOutput,
+    wire::{Contribution, Key, Trigger},
 };
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{
     Host,
-    names::Names,
+    names::{Names, check_line},
     runtime::{Invocation, Lease},
     settings,
     slot::Slot,
 };
-use crate::protocol::{Frame, PlacedFrame, Run, SettingReport, StatusItem};
+use crate::protocol::{SettingReport, StatusItem};
 
 const TOOL_LIMIT: Duration = Duration::from_secs(600);
 const MAX_STATUS: usize = 200;
@@ -36,7 +36,9 @@ pub struct Roster {
     pub developer_texts: Vec<String>,
     pub skill_folders: Vec<PathBuf>,
     pub(super) status: Vec<StatusItem>,
-    pub(super) widgets: Vec<PlacedFrame>,
+    pub(super) pickers: Vec<Offer<Trigger>>,
+    /// Each with its tool.
+    pub(super) renderers: Vec<Offer<String>>,
     /// What was left out and why, by the id of the plugin's folder.
     pub(super) clashes: Vec<(String, String)>,
 }
@@ -120,10 +122,10 @@ impl Offer<Command> {
         self,
         session: String,
         args: &str,
-    ) -> impl Future<Output = Result<(), String>> + use<> {
+    ) -> impl Future<Output = Result<Outcome, String>> + use<> {
         let call = Invocation { limit: None, ..self.target.invocation(Some(session), args.into()) };
         let running = self.target.lease.share().call(call);
-        async { running.await.map(drop) }
+        async { serde_json::from_value(running.await?).map_err(|error| error.to_string()) }
     }
 }
 
@@ -170,7 +172,7 @@ impl Roster {
         roster
     }
 
-    fn add(&mut self, slot: &Slot, target: Target, what: Contribution, view: Option<&View>) {
+    fn add(&mut self, slot: &Slot, target: Target, what: Contribution, view: Option<&StatusItem>) {
         let plugin = target.lease.members()[target.key.plugin].0.clone();
         match (what, view) {
             (Contribution::Command(about), _) => {
@@ -203,20 +205,25 @@ impl Roster {
             (Contribution::Skills(within), _) => {
                 self.skill_folders.push(slot.standing().found.folder.join(within));
             }
-            (Contribution::Status, Some(View::Text(text))) if !text.is_empty() => {
-                self.status.push(StatusItem { plugin, text: one_line(text) });
+            (Contribution::Status, Some(item)) if !item.text.is_empty() => {
+                self.status.push(StatusItem { text: one_line(&item.text), ..item.clone() });
             }
-            (Contribution::Widget(region), Some(view)) => {
-                let frame = match view {
-                    View::Frame(frame) => frame.clone(),
-                    View::Text(text) => {
-                        let run = Run { text: one_line(text), style: Default::default() };
-                        Frame { rows: vec![vec![run]] }
-                    }
-                };
-                if !frame.rows.is_empty() {
-                    self.widgets.push(PlacedFrame { plugin, region, frame });
-                }
+            (Contribution::Picker(about), _) => self.pickers.push(Offer { plugin, about, target }),
+            (Contribution::Renderer(about), _) => {
+                self.renderers.push(Offer { plugin, about, target })
+            }
+            (Contribution::CommandLine(name), _) => {
+                let lines = &target.lease.members()[target.key.plugin].1.command_lines;
+                let faults =
+                    lines.iter().filter(|it| it.name == name).filter_map(|it| check_line(it).err());
+                self.clashes.extend(faults.map(|fault| {
+                    (
+                        slot.id(),
+                        format!(
+                            "The command altatui {name} of plugin {plugin} is left out: {fault}."
+                        ),
+                    )
+                }));
             }
             (Contribution::Hook(_) | Contribution::Status | Contribution::Widget(_), _) => {}
         }

@@ -51,6 +51,16 @@ const SAMPLES: &[Sample] = &[
     sample!("rate-limit", "A guard with state and a setting"),
     sample!("audit", "A database with a migration"),
     sample!("gateway", "A provider, its models, two ways to sign in, and token refresh"),
+    sample!(
+        "todo",
+        "Commands, a dialog, a picker, a status item, tools, a renderer and a command line"
+    ),
+    sample!("git-log", "A dialog with a table and buttons, on a key"),
+    sample!("board", "A full-screen view, also from the command line"),
+    sample!("token-chart", "A chart as a card in the timeline"),
+    sample!("report", "A dialog of Markdown, and the text editor"),
+    sample!("regions", "Every region at once, and a timer"),
+    sample!("welcome", "A card on each new session"),
 ];
 
 /// Each sample's name, and what it shows.

@@ -162,7 +162,16 @@ impl Slot {
         let sources = self.approved_sources(Cause::Asked).await?;
         let phase = self.standing().phase;
         let _restore = OnDrop(|| self.change(|it| it.phase = phase));
-        self.binary_for(&sources, Cause::Asked).await.map(drop)
+        let binary = self.cache.binary(&self.binary_for(&sources, Cause::Asked).await?);
+        // `--help` names its command lines, though it may never have run.
+        if let Ok(mut link) = runtime::spawn(&self.env, &binary, self.log.clone())
+            && let Ok(plugins) = link.hello().await
+        {
+            let lines = plugins.into_iter().flat_map(|about| about.command_lines).collect();
+            let record = self.cache.update(|record| record.command_lines = lines);
+            self.change(|it| it.record = record);
+        }
+        Ok(())
     }
 
     pub async fn test(&self) -> anyhow::Result<TestRun> {
@@ -329,7 +338,9 @@ impl Slot {
             let record = self.cache.update(|record| remember(record, &running));
             self.change(|it| it.record = record);
         }
-        self.change(|it| retire(it.running.replace(running)));
+        let old = self.change(|it| it.running.replace(running));
+        old.iter().for_each(|old| instance.reopen_views(&old.lease));
+        retire(old);
         instance.tell_own(None, &Activated);
         self.pass_on_options();
         Ok(())

@@ -167,6 +167,7 @@ pub(super) fn remember(record: &mut Record, running: &Running) {
     record.description = descriptions.join(" ");
     record.contributions = contributions(&running.lease);
     record.guards = guards(&running.lease);
+    record.command_lines = members.iter().flat_map(|it| it.1.command_lines.clone()).collect();
 }
 
 fn guards(lease: &Lease) -> Vec<(String, OnFailure)> {

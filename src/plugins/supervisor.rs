@@ -37,13 +37,13 @@ use crate::{
 const FRAME: Duration = Duration::from_millis(16);
 
 pub struct Supervisor {
-    env: Rc<Env>,
+    pub(super) env: Rc<Env>,
     builder: Rc<Builder>,
     slots: RefCell<Vec<Rc<Slot>>>,
     configs: RefCell<PluginConfigs>,
     trusted: Cell<bool>,
     /// Whether it runs plugins. A command line only manages them.
-    started: Cell<bool>,
+    pub(super) started: Cell<bool>,
     observed: Cell<bool>,
     published: RefCell<Published>,
     /// Has the watcher look at the sources.
@@ -125,7 +125,7 @@ impl Supervisor {
         self.env.spawn(async move {
             while changes.changed().await.is_ok() {
                 this.publish();
-                tokio::time::sleep(FRAME).await;
+                let _ = tokio::time::timeout(FRAME, this.env.hurry.notified()).await;
             }
         });
     }
@@ -232,14 +232,6 @@ impl Supervisor {
 
     pub fn tell_delta(&self, session: String, delta: impl FnOnce() -> Delta) {
         self.hooks::<Delta>(Some(session)).tell(|| News::Delta(delta()));
-    }
-
-    pub fn resize(&self, columns: u16) {
-        if self.env.columns.replace(Some(columns)) != Some(columns) {
-            for slot in self.slots() {
-                slot.standing().running.iter().for_each(|running| running.lease.resize());
-            }
-        }
     }
 
     /// While on, the host is sent the overview, and every change to it.
@@ -393,12 +385,12 @@ impl Supervisor {
         self.trusted.get()
     }
 
-    fn slots(&self) -> Vec<Rc<Slot>> {
+    pub(super) fn slots(&self) -> Vec<Rc<Slot>> {
         self.slots.borrow().clone()
     }
 
     /// By its id, or by `id.name` for one of the several in its file.
-    fn slot(&self, id: &str) -> anyhow::Result<Rc<Slot>> {
+    pub(super) fn slot(&self, id: &str) -> anyhow::Result<Rc<Slot>> {
         let slots = self.slots();
         let member = format!("({id})");
         let holds = |slot: &&Rc<Slot>| {
@@ -449,7 +441,7 @@ impl Supervisor {
         self.scan();
     }
 
-    fn scan(&self) {
+    pub(super) fn scan(&self) {
         let mut old = self.slots.take();
         for mut found in discover(&self.env.paths, &self.configs.borrow(), self.trusted.get()) {
             if self.env.off {
@@ -477,7 +469,10 @@ impl Supervisor {
     fn publish(&self) {
         let overview = self.observed.get().then(|| self.overview());
         let progress = self.builder.progress();
+        // The theme may be another.
+        self.refit();
         let mut published = self.published.borrow_mut();
+        published.update_surfaces(&*self.env.host, self.surfaces());
         published.update(&*self.env.host, self.roster(), progress, overview);
         published.update_shapers(&*self.env.host, self.model_shapers());
     }

@@ -8,9 +8,10 @@ use serde_json::{Value, json};
 use super::{
     Supervisor, TestRun,
     api_docs::api_docs,
+    runtime::Trial,
     samples::{STARTER, sample_source},
 };
-use crate::protocol::{PluginReport, PluginScope, PluginState, SourceLocation};
+use crate::protocol::{KeyPress, PluginReport, PluginScope, PluginState, Size, SourceLocation};
 
 #[derive(Clone, Debug, clap::Subcommand)]
 pub enum Verb {
@@ -34,6 +35,28 @@ pub enum Verb {
     Reload { id: String },
     /// Run a plugin's own tests
     Test { id: String },
+    /// Try a plugin's slash command, and print what the user would see
+    Run {
+        id: String,
+        /// The command, without its slash
+        command: String,
+        /// What is typed after it
+        args: Vec<String>,
+        /// For its next dialog: a text, or an option as it is labelled; may be repeated
+        #[arg(long)]
+        answer: Vec<String>,
+        /// For its first custom dialog or view, such as 'down space enter'
+        #[arg(long, value_delimiter = ' ')]
+        keys: Vec<KeyPress>,
+        #[command(flatten)]
+        room: Room,
+    },
+    /// Print a plugin's status items and the widgets around the prompt, as text
+    Render {
+        id: String,
+        #[command(flatten)]
+        room: Room,
+    },
     /// Print a type or method of the plugin API, or list them all
     Api {
         name: Option<String>,
@@ -62,6 +85,22 @@ pub enum Verb {
     Remove { id: String },
 }
 
+#[derive(Clone, Debug, clap::Args)]
+pub struct Room {
+    /// The width of the terminal
+    #[arg(long, default_value_t = 80, value_parser = clap::value_parser!(u16).range(1..=500))]
+    columns: u16,
+    /// Its height
+    #[arg(long, default_value_t = 24, value_parser = clap::value_parser!(u16).range(1..=200))]
+    rows: u16,
+}
+
+impl From<Room> for Size {
+    fn from(Room { columns, rows }: Room) -> Self {
+        Self { columns, rows }
+    }
+}
+
 fn template_names() -> clap::builder::PossibleValuesParser {
     let values = super::samples::names()
         .map(|(name, shows)| clap::builder::PossibleValue::new(name).help(shows));
@@ -75,6 +114,8 @@ pub enum Output {
     /// After a build, with what went wrong if anything did.
     Built(PluginReport, Option<String>),
     Tested(TestRun),
+    /// What the user would have seen: what each thing is, and its text.
+    Tried(Vec<(String, String)>),
     /// The verb could not be carried out.
     Error(String),
     Docs(String),
@@ -106,7 +147,16 @@ fn scope(project: bool) -> PluginScope {
 impl Verb {
     pub fn effect(&self, plugins: &Supervisor) -> Effect {
         match self {
-            Self::List | Self::Status { .. } | Self::Api { .. } | Self::Open { .. } => Effect::None,
+            Self::List
+            | Self::Status { .. }
+            | Self::Api { .. }
+            | Self::Open { .. }
+            | Self::Render { .. } => Effect::None,
+            Self::Run { id, .. } => match plugins.folder_of(id, None) {
+                // A built-in plugin has no folder that an approval could cover.
+                folder if folder.as_os_str().is_empty() => Effect::Chooses,
+                folder => Effect::Builds(folder),
+            },
             Self::Create { id, project, .. } => {
                 Effect::Builds(plugins.folder_of(id, Some(scope(*project))))
             }
@@ -141,6 +191,15 @@ impl Verb {
             Self::Build { id } => built(&id, plugins.build(&id).await),
             Self::Reload { id } => built(&id, plugins.reload(&id).await),
             Self::Test { id } => plugins.test(&id).await.map(Output::Tested),
+            Self::Run { id, command, args, answer, keys, room } => {
+                let command = Some((command.trim_start_matches('/'), args.join(" ")));
+                let trial = Trial::new(room.into(), keys, answer);
+                plugins.try_out(&id, command, trial).await.map(Output::Tried)
+            }
+            Self::Render { id, room } => {
+                let trial = Trial::new(room.into(), Vec::new(), Vec::new());
+                plugins.try_out(&id, None, trial).await.map(Output::Tried)
+            }
             Self::Api { sample: Some(sample), .. } => sample_source(&sample).map(Output::Docs),
             Self::Api { name, .. } => api_docs(name.as_deref()).map(Output::Docs),
             Self::Open { id } => place_to_edit(plugins.report(&id)?).map(Output::Open),
@@ -187,6 +246,9 @@ impl Output {
             Self::Tested(TestRun { passed, output }) => {
                 vec![json!({ "type": "test", "passed": passed, "output": output })]
             }
+            Self::Tried(sights) => (sights.iter())
+                .map(|(what, text)| json!({ "type": "shown", "what": what, "text": text }))
+                .collect(),
             Self::Error(message) => vec![json!({ "type": "error", "message": message })],
             Self::Docs(text) => vec![json!({ "type": "api", "text": text })],
             Self::Open(SourceLocation { file, line, column }) => {
@@ -223,6 +285,11 @@ impl Output {
                         .unwrap_or_else(|| [&[success], &report.problems[..]].concat().join("\n")),
                 );
                 parts.join("\n\n")
+            }
+            Self::Tried(sights) if sights.is_empty() => "It shows nothing.".into(),
+            Self::Tried(sights) => {
+                let sights = sights.iter().map(|(what, text)| format!("── {what}\n{text}"));
+                sights.map(|it| it.trim_end().to_owned()).collect::<Vec<_>>().join("\n")
             }
             Self::Tested(run) => run.output.trim().into(),
             Self::Error(text) | Self::Docs(text) => text.trim_end().into(),

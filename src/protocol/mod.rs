@@ -11,6 +11,7 @@ mod printable;
 mod question;
 mod sessions;
 mod status;
+mod surfaces;
 mod timeline;
 
 use std::path::PathBuf;
@@ -25,6 +26,7 @@ pub use printable::printable;
 pub use question::*;
 pub use sessions::*;
 pub use status::*;
+pub use surfaces::*;
 pub use timeline::*;
 
 /// The slash commands that a front end runs by itself. No plugin can have their names.
@@ -162,13 +164,19 @@ pub struct SessionView {
     pub draft: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CommandInfo {
     /// Without the slash.
     pub name: String,
     pub description: String,
     /// The plugin that contributes it.
     pub plugin: Option<String>,
+    /// Its name for people.
+    pub label: Option<String>,
+    /// The key that its plugin asks for.
+    pub key: Option<String>,
+    pub availability: Availability,
+    pub is_settings_page: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-pub use alta_plugin_api::frame::{Frame, Region, Run};
 pub use alta_plugin_api::{Scope, Setting, SettingKind};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+use super::{Item, KeyPress, Offers, Search, StatusItem, Surface, SurfaceId};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -38,6 +39,12 @@ pub enum PluginRequest {
         name: String,
         text: Option<String>,
     },
+    /// A key for a dialog or a view.
+    Key(SurfaceId, KeyPress),
+    /// The user has closed a view.
+    Close(SurfaceId),
+    /// Answered by [`PluginEvent::Choices`], unless another search comes first.
+    Search(Search),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,8 +53,10 @@ pub enum PluginEvent {
     Overview(PluginOverview),
     /// Every status item, in order.
     StatusItems(Vec<StatusItem>),
-    /// Every widget around the prompt, in order.
-    Widgets(Vec<PlacedFrame>),
+    /// Every open surface, in order.
+    Surfaces(Vec<Surface>),
+    Offers(Offers),
+    Choices(Search, Vec<Item>),
     /// The build under way, if any.
     Building(Option<BuildProgress>),
     /// Asks the front end to open a file in the user's editor.
@@ -116,19 +125,6 @@ pub struct Errand {
     pub project: PathBuf,
     /// The `plugin.rs` of a plugin to reload.
     pub reload: Option<PathBuf>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct StatusItem {
-    pub plugin: String,
-    pub text: String,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct PlacedFrame {
-    pub plugin: String,
-    pub region: Region,
-    pub frame: Frame,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
+pub use alta_plugin_api::Theme;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -13,14 +14,4 @@ pub struct Preferences {
     pub notify_after: Option<Duration>,
     /// By action, the keys that replace its usual ones, as the user wrote them.
     pub keys: BTreeMap<String, Vec<String>>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Theme {
-    /// The terminal's own palette.
-    #[default]
-    Terminal,
-    Dark,
-    Light,
 }

@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Diff;
+use super::{Diff, SurfaceId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct QuestionId(pub u64);
@@ -37,6 +37,10 @@ pub enum Form {
     Select { items: Vec<Item>, selected: usize },
     /// One line, answered by [`Answer::Text`].
     Input { initial: String, hint: String, secret: bool },
+    /// Several lines, answered by [`Answer::Text`].
+    Text { initial: String },
+    /// A plugin's surface, which takes the keys. The only answer is to cancel.
+    Widget(SurfaceId),
 }
 
 /// What is to be approved. All of it must be in the user's reach.

@@ -4,7 +4,10 @@ use std::borrow::Cow;
 
 use std::collections::BTreeMap;
 
+pub use alta_plugin_api::Tone;
 use serde::{Deserialize, Serialize};
+
+use super::{Card, Frame};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
@@ -21,6 +24,7 @@ pub enum Entry {
         text: String,
     },
     Tool(ToolCard),
+    Card(PluginCard),
     /// Plain text from altatui or a plugin.
     Notice {
         tone: Tone,
@@ -42,27 +46,26 @@ impl Entry {
             | Self::Notice { text, .. }
             | Self::Report { text } => text.into(),
             Self::Tool(ToolCard { heading, body, .. }) => {
-                let body = match body {
-                    ToolBody::None => String::new(),
-                    ToolBody::Output(text) | ToolBody::WholeOutput(text) => text.clone(),
-                    ToolBody::Diffs(diffs) => diffs
-                        .iter()
-                        .map(|Diff { path, hunks }| format!("--- a/{path}\n+++ b/{path}\n{hunks}"))
-                        .collect(),
-                };
-                format!("{}\n{body}", heading.subject).into()
+                format!("{}\n{}", heading.subject, body.text()).into()
+            }
+            Self::Card(PluginCard { card, .. }) => {
+                let whole = [(&card.title, &card.markdown)].into_iter();
+                let sections = whole.chain(card.details.iter().map(|(title, text)| (title, text)));
+                let sections = sections.map(|(title, text)| format!("**{title}**\n\n{text}"));
+                sections.collect::<Vec<_>>().join("\n\n").into()
             }
         }
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Tone {
-    Info,
-    Success,
-    Warning,
-    Error,
+/// A plugin's card once it is final. It shows without its plugin, and the model never sees it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PluginCard {
+    pub plugin: String,
+    #[serde(flatten)]
+    pub card: Card,
+    /// What its widget last drew, which stands in place of its Markdown wherever it fits.
+    pub frame: Option<Frame>,
 }
 
 /// Which of the model's texts a delta continues.
@@ -120,6 +123,30 @@ pub enum ToolBody {
     /// Output that the user asked to see, as with `!command`.
     WholeOutput(String),
     Diffs(Vec<Diff>),
+    /// By a plugin, in place of `plain`.
+    Drawn {
+        frame: Frame,
+        plain: Box<ToolBody>,
+    },
+}
+
+impl ToolBody {
+    /// As it is without any plugin.
+    pub fn plain(&self) -> &Self {
+        if let Self::Drawn { plain, .. } = self { plain } else { self }
+    }
+
+    fn text(&self) -> String {
+        match self {
+            Self::None => String::new(),
+            Self::Output(text) | Self::WholeOutput(text) => text.clone(),
+            Self::Diffs(diffs) => diffs
+                .iter()
+                .map(|Diff { path, hunks }| format!("--- a/{path}\n+++ b/{path}\n{hunks}"))
+                .collect(),
+            Self::Drawn { plain, .. } => plain.text(),
+        }
+    }
 }
 
 /// A change to one file.

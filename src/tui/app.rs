@@ -18,13 +18,15 @@ use super::{
     settings::SettingsView,
     shown::Shown,
     signals::Waker,
+    surfaces::PluginView,
     terminal::{Frame, Input, Message},
     text, theme,
     transcript::Transcript,
     view::{Cover, View},
 };
 use crate::protocol::{
-    Entry, Event, PluginEvent, Preferences, Request, SessionView, Size, SourceLocation, Tone,
+    Entry, Event, Place, PluginEvent, PluginRequest, Preferences, Request, SessionView, Size,
+    SourceLocation, Tone,
 };
 
 pub enum Effect {
@@ -84,12 +86,21 @@ impl App {
             }
             Event::Preferences(preferences) => self.prefer(preferences.clone()),
             Event::Plugin(PluginEvent::SetDraft(text)) => self.set_draft(text),
+            Event::Plugin(PluginEvent::Surfaces(all)) => {
+                for pane in self.screen.surround.follow(all) {
+                    if matches!(pane.surface.place, Place::View { .. }) {
+                        // The user may not have asked for it, so it covers no question.
+                        self.cover.open(Box::new(PluginView::new(pane)), None, &mut self.effects);
+                    }
+                }
+            }
             Event::PickSession => self.open_view(SessionsView::new(self.session_id())),
             Event::Plugin(PluginEvent::Open(location)) => {
                 self.effects.push(Effect::Open(location.clone()))
             }
             _ => {}
         }
+        self.screen.prompt.commands.has_session = self.resumable().is_some();
         self.screen.apply(event);
     }
 
@@ -104,6 +115,13 @@ impl App {
         };
         let (action, covered) = (bound.action(), self.is_covered());
         let nothing_to_delete = !covered && self.screen.has_no_text();
+        if !covered
+            && self.screen.question.is_none()
+            && self.screen.aside.is_none()
+            && self.shortcut(&typed)
+        {
+            return;
+        }
         match action {
             Some(Action::Suspend) => self.effects.push(Effect::Suspend),
             Some(Action::Redraw) => self.effects.push(Effect::Redraw),
@@ -120,6 +138,8 @@ impl App {
                 paste => self.screen.prompt.input(paste),
             },
         }
+        let search = self.screen.prompt.take_search().map(PluginRequest::Search);
+        self.effects.extend(search.map(|search| Effect::Send(Request::Plugin(search))));
     }
 
     /// Acts on a text as if it was typed and sent.
@@ -136,7 +156,7 @@ impl App {
             Some((Local::Copy, what)) => self.copy(&what),
             Some((Local::Detach, _)) => self.leave(Exit::Detach),
             Some((Local::Plugins, _)) => self.open_view(PluginsView::default()),
-            Some((Local::Settings, search)) => self.open_view(SettingsView::new(&search)),
+            Some((Local::Settings, search)) => self.open_settings(&search),
             Some((Local::Restart, _)) => self.leave(Exit::Restart { session: self.resumable() }),
             Some((Local::Exit, _)) => self.leave(Exit::Quit),
         }
@@ -189,6 +209,20 @@ impl App {
         self.cover.covers(self.screen.question.as_ref().map(|(id, _)| *id))
     }
 
+    /// Tells whether the key was one of a plugin's, or the second of two that are nobody's.
+    fn shortcut(&mut self, typed: &Input) -> bool {
+        let Input::Key(key) = typed else { return false };
+        let was_second = self.screen.shortcuts.awaits_second;
+        let Some(name) = self.screen.shortcuts.command(*key) else { return was_second };
+        self.submit(format!("/{name}"), false);
+        true
+    }
+
+    fn open_settings(&mut self, search: &str) {
+        let pages = self.screen.prompt.commands.available().filter(|it| it.is_settings_page);
+        self.open_view(SettingsView::new(search, pages.cloned().collect()));
+    }
+
     fn prompt_key(&mut self, key: Key, action: Option<Action>, about_to_exit: bool) {
         let Screen { prompt, status, surround, .. } = &mut self.screen;
         match action {
@@ -209,6 +243,8 @@ impl App {
             Some(Action::SearchHistory) => {
                 self.screen.aside = Some(Aside::history(prompt.history()))
             }
+            Some(Action::Palette) => self.screen.open_palette(),
+            Some(Action::PluginKey) => self.screen.shortcuts.awaits_second = true,
             Some(Action::ExpandPaste) if prompt.expand_pastes() => {}
             Some(Action::ExternalEditor | Action::ExpandPaste) => {
                 self.effects.push(Effect::EditDraft(prompt.draft()))
@@ -225,6 +261,7 @@ impl App {
         let Some((id, dialog)) = &mut self.screen.question else { return };
         match (dialog.input(typed), *id) {
             (Outcome::Open, _) => {}
+            (Outcome::ForThePlugin(request), _) => self.effects.push(Effect::Send(request)),
             (Outcome::ForTheDraft, _) => self.screen.prompt.input(bound),
             (Outcome::Answered(answer), id) => {
                 self.screen.question = None;
@@ -236,13 +273,15 @@ impl App {
     fn answer_aside(&mut self, typed: &Input, bound: Input) {
         let Some(mut aside) = self.screen.aside.take() else { return };
         match aside.input(typed, bound.action()) {
-            Outcome::Open => self.screen.aside = Some(aside),
+            Outcome::Open | Outcome::ForThePlugin(_) => self.screen.aside = Some(aside),
             Outcome::ForTheDraft => {
                 self.screen.prompt.input(bound);
                 self.screen.aside = Some(aside);
             }
             Outcome::Answered(answer) => match aside.chosen(answer) {
                 Some(Chosen::Draft(text)) => self.set_draft(&text),
+                Some(Chosen::Command(name)) => self.submit(format!("/{name}"), false),
+                Some(Chosen::Setting(name)) => self.open_settings(&name),
                 Some(Chosen::Exit(exit)) => self.effects.push(Effect::Leave(exit)),
                 None => {}
             },
@@ -283,6 +322,7 @@ impl App {
             let problems;
             (self.screen.keymap, problems) = Keymap::new(&preferences.keys);
             problems.into_iter().for_each(|problem| self.notify(Tone::Warning, problem));
+            self.screen.bind_shortcuts();
         }
         self.effects.push(Effect::Tell(Message::Theme(preferences.theme)));
         self.preferences = preferences;

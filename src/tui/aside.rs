@@ -4,12 +4,14 @@ use termina::event::KeyCode;
 
 use super::{
     Exit,
+    commands::{self, Commands},
     dialog::{Dialog, Outcome},
     keys::{Action, Key},
     menu,
+    shortcuts::Shortcuts,
     terminal::Input,
 };
-use crate::protocol::{Answer, Form};
+use crate::protocol::{Answer, CommandInfo, Form, Item, StatusItem};
 
 /// How much of an earlier prompt is shown and searched.
 const LONGEST_LABEL: usize = 2000;
@@ -21,6 +23,9 @@ pub struct Aside {
 
 pub enum Chosen {
     Draft(String),
+    Command(String),
+    /// By `PLUGIN.KEY`.
+    Setting(String),
     Exit(Exit),
 }
 
@@ -39,6 +44,34 @@ impl Aside {
             ),
             options: prompts.iter().rev().cloned().map(Chosen::Draft).collect(),
         }
+    }
+
+    /// The status items that stand for a command, then the commands, then the settings.
+    pub fn palette(
+        status: &[StatusItem],
+        commands: &Commands,
+        settings: &[(String, Item)],
+        shortcuts: &Shortcuts,
+    ) -> Self {
+        let entry = |command: &CommandInfo, label: Option<&String>| {
+            let slashed = format!("/{}", command.name);
+            let keys = [shortcuts.key_for(&command.name), label.map(|_| slashed.clone())];
+            let detail: Vec<_> =
+                keys.into_iter().flatten().chain([commands::about(command)]).collect();
+            let item = menu::item(label.unwrap_or(&slashed), detail.join(" · "));
+            (item, Chosen::Command(command.name.clone()))
+        };
+        let bound = status.iter().filter_map(|item| {
+            let command =
+                commands.available().find(|it| Some(&it.name) == item.command.as_ref())?;
+            Some(entry(command, Some(&item.text)))
+        });
+        let settings =
+            settings.iter().map(|(name, item)| (item.clone(), Chosen::Setting(name.clone())));
+        let all = bound.chain(commands.available().map(|it| entry(it, it.label.as_ref())));
+        let (items, options) = all.chain(settings).unzip();
+        let form = Form::Select { items, selected: 0 };
+        Self { dialog: Dialog::new("Commands and settings".into(), None, form), options }
     }
 
     /// The user would `exit` while so many sessions are at work.

@@ -2,10 +2,11 @@
 
 use super::{
     keymap::Keymap,
+    shortcuts::Shortcuts,
     text::{self, Margin, Row},
     theme,
 };
-use crate::protocol::CommandInfo;
+use crate::protocol::{Availability, CommandInfo};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Local {
@@ -39,44 +40,74 @@ pub fn local(name: &str) -> Option<Local> {
     LOCAL.iter().find(|(_, own, _)| *own == name).map(|(command, ..)| *command)
 }
 
-/// Every command's name and description, in order of name.
-pub struct Commands(Vec<(String, String)>);
+/// Every command, in order of name.
+pub struct Commands {
+    all: Vec<CommandInfo>,
+    /// Whether the session on screen has had a prompt.
+    pub has_session: bool,
+}
 
 impl Commands {
-    pub fn new(from_engine: Vec<CommandInfo>) -> Self {
-        let own = LOCAL.iter().map(|&(_, name, about)| (name.to_owned(), about.to_owned()));
-        let others = from_engine.into_iter().filter(|it| local(&it.name).is_none()).map(|it| {
-            let origin = it.plugin.map(|plugin| format!(" ({plugin})")).unwrap_or_default();
-            (it.name, it.description + &origin)
-        });
-        let mut all: Vec<_> = own.chain(others).collect();
-        all.sort();
-        Self(all)
+    pub fn new() -> Self {
+        let mut commands = Self { all: Vec::new(), has_session: false };
+        commands.set(Vec::new());
+        commands
     }
 
-    /// Those whose name begins with `typed`, and then those whose name contains it. Before
-    /// anything is typed `/help` comes first, since Enter runs the first.
-    pub fn matching(&self, typed: &str) -> Vec<&(String, String)> {
-        let mut found: Vec<_> = self.0.iter().filter(|(name, _)| name.contains(typed)).collect();
+    pub fn set(&mut self, from_engine: Vec<CommandInfo>) {
+        let own = LOCAL.iter().map(|&(_, name, about)| CommandInfo {
+            name: name.into(),
+            description: about.into(),
+            ..CommandInfo::default()
+        });
+        self.all =
+            own.chain(from_engine.into_iter().filter(|it| local(&it.name).is_none())).collect();
+        self.all.sort_by(|a, b| a.name.cmp(&b.name));
+    }
+
+    pub fn all(&self) -> &[CommandInfo] {
+        &self.all
+    }
+
+    /// Those that can be run now.
+    pub fn available(&self) -> impl Iterator<Item = &CommandInfo> {
+        self.all.iter().filter(|it| it.availability != Availability::Session || self.has_session)
+    }
+
+    /// For the `/` menu: those whose name begins with `typed`, and then those whose name contains
+    /// it. Before anything is typed `/help` comes first, since Enter runs the first.
+    pub fn matching(&self, typed: &str) -> Vec<&CommandInfo> {
+        let offered = self.available().filter(|it| it.availability != Availability::Prompt);
+        let mut found: Vec<_> = offered.filter(|it| it.name.contains(typed)).collect();
         found.sort_by_key(
-            |(name, _)| if typed.is_empty() { name != "help" } else { !name.starts_with(typed) },
+            |CommandInfo { name, .. }| {
+                if typed.is_empty() { name != "help" } else { !name.starts_with(typed) }
+            },
         );
         found
     }
 
-    pub fn help(&self, keymap: &Keymap, width: usize) -> Vec<Row> {
-        let commands = self.0.iter().map(|(name, about)| (format!("/{name}"), about.as_str()));
-        let triggers = TRIGGERS.iter().map(|&(form, about)| (form.to_owned(), about));
-        let keys = keymap.described().into_iter().map(|(_, keys, about)| (keys, about));
+    pub fn help(&self, keymap: &Keymap, shortcuts: &Shortcuts, width: usize) -> Vec<Row> {
+        let commands = self.all.iter().map(|it| (format!("/{}", it.name), about(it)));
+        let bound =
+            self.all.iter().filter_map(|it| Some((shortcuts.key_for(&it.name)?, about(it))));
+        let triggers = TRIGGERS.iter().map(|&(form, about)| (form.to_owned(), about.to_owned()));
+        let keys = keymap.described().into_iter().map(|(_, keys, about)| (keys, about.to_owned()));
         let sections = [
-            section("Keys", &keys.collect::<Vec<_>>(), width),
+            section("Keys", &keys.chain(bound).collect::<Vec<_>>(), width),
             section("Commands", &commands.chain(triggers).collect::<Vec<_>>(), width),
         ];
         sections.join(&Row::default())
     }
 }
 
-fn section(title: &str, entries: &[(String, &str)], width: usize) -> Vec<Row> {
+/// What a command does, and whose it is.
+pub fn about(command: &CommandInfo) -> String {
+    let origin = command.plugin.as_ref().map(|plugin| format!(" ({plugin})"));
+    command.description.clone() + &origin.unwrap_or_default()
+}
+
+fn section(title: &str, entries: &[(String, String)], width: usize) -> Vec<Row> {
     let column = usize::min(22, width / 2);
     let mut rows = vec![text::row(title, theme::STRONG)];
     for (name, about) in entries {

@@ -1,7 +1,7 @@
 //! The one thread that waits on the terminal, the engine and signals, and decides when to draw.
 
 use std::{
-    io,
+    io, mem,
     time::{Duration, Instant},
 };
 
@@ -20,7 +20,7 @@ use super::{
     signals::{Signal, Signals},
     terminal::Terminal,
 };
-use crate::protocol::{Event, Request, Tone, printable};
+use crate::protocol::{Event, PluginEvent, PluginRequest, Request, Tone, printable};
 
 /// The least time between two frames that only show more of a stream.
 const FRAME_INTERVAL: Duration = Duration::from_millis(33);
@@ -36,6 +36,8 @@ pub struct EventLoop<'a> {
     signals: Signals,
     last_frame: Instant,
     next_frame: Option<Instant>,
+    /// Whether a key has gone to a plugin, whose answer is then drawn at once.
+    awaits_plugin: bool,
     ending: Option<Exit>,
 }
 
@@ -53,6 +55,7 @@ impl<'a> EventLoop<'a> {
             signals,
             last_frame: Instant::now(),
             next_frame: None,
+            awaits_plugin: false,
             ending: None,
         }
     }
@@ -137,8 +140,12 @@ impl<'a> EventLoop<'a> {
             && began.elapsed() < TURN
             && let Some(event) = self.link.receive()?
         {
-            let streams =
-                matches!(event, Event::Delta { .. } | Event::ToolOutput { .. } | Event::Plugin(_));
+            let streams = match event {
+                Event::Plugin(PluginEvent::Surfaces(_)) => !mem::take(&mut self.awaits_plugin),
+                Event::Plugin(PluginEvent::Choices(..)) => false,
+                Event::Delta { .. } | Event::ToolOutput { .. } | Event::Plugin(_) => true,
+                _ => false,
+            };
             self.draw_by(if streams { self.last_frame + FRAME_INTERVAL } else { began });
             match event {
                 Event::Fatal { message } => bail!("{}", printable(&message)),
@@ -158,6 +165,10 @@ impl<'a> EventLoop<'a> {
                     if request == Request::Interrupt {
                         self.next_frame = Some(Instant::now() + ANSWER_TIME);
                     }
+                    self.awaits_plugin |= matches!(
+                        request,
+                        Request::Plugin(PluginRequest::Key(..)) | Request::Command { .. }
+                    );
                     self.link.send(request)?;
                 }
                 Effect::Tell(message) => _ = self.on_terminal(|terminal| terminal.tell(message)),

@@ -4,7 +4,7 @@ use ratatui::{buffer::Buffer, layout::Rect, widgets::Widget};
 use tui_textarea::{AtomicRange, CursorMove, CursorRenderMode, TextArea, WrapMode};
 
 use super::{
-    keys::{self, Edit, Key},
+    keys::{self, Action, Edit, Key},
     terminal::Input,
     text::{self, Cursor, Margin, Panel},
     theme,
@@ -102,6 +102,18 @@ impl Field {
         match input {
             Input::Key(key) => _ = self.key(*key),
             Input::Paste(text) => self.paste(&text.trim_matches('\n').replace('\n', " ")),
+        }
+    }
+
+    /// Feeds a field of several lines.
+    pub fn type_text(&mut self, input: &Input) {
+        match (input, input.action()) {
+            (_, Some(Action::Newline)) => self.newline(),
+            (_, Some(way @ (Action::Previous | Action::Next))) => {
+                _ = self.step(way == Action::Previous)
+            }
+            (Input::Key(key), _) => _ = self.key(*key),
+            (Input::Paste(text), _) => self.insert(text, LARGE_DRAFT),
         }
     }
 

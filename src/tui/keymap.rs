@@ -48,6 +48,10 @@ impl Keymap {
         }
     }
 
+    pub fn uses(&self, key: Key) -> bool {
+        self.0.iter().any(|it| it.keys.contains(&key))
+    }
+
     /// The first key of an action, for a hint.
     pub fn key_for(&self, action: Action) -> String {
         let name = name(action);

@@ -4,6 +4,8 @@ use std::{fmt, str::FromStr};
 
 use termina::event::{KeyCode, KeyCode::*, KeyEvent, Modifiers};
 
+use crate::protocol::KeyPress;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Key {
     code: KeyCode,
@@ -29,6 +31,17 @@ impl Key {
 
     const fn with(modifiers: Modifiers, code: KeyCode) -> Self {
         Self { code, modifiers }
+    }
+
+    /// None for a key that plugins do not get.
+    pub fn for_plugin(self) -> Option<KeyPress> {
+        match self.code {
+            Char(c) if self.modifiers == Modifiers::CONTROL => Some(KeyPress::Ctrl(c)),
+            Char(c) if self.modifiers == Modifiers::ALT => Some(KeyPress::Alt(c)),
+            Char(_) => self.text().map(KeyPress::Char),
+            Function(number) => Some(KeyPress::F(number)),
+            named => format!("{named:?}").parse().ok(),
+        }
     }
 
     /// The character that it types, if any.
@@ -117,6 +130,8 @@ pub enum Action {
     ExternalEditor,
     ExpandPaste,
     SearchHistory,
+    Palette,
+    PluginKey,
     Transcript,
     Sessions,
     Cancel,
@@ -136,7 +151,7 @@ pub const ACTIONS: &[Binding<Action>] = &[
     Binding(Action::Dismiss, &[Key::plain(Escape)], "Close a picker or dialog; stop the run"),
     Binding(
         Action::Previous,
-        &[Key::plain(Up), Key::ctrl('p')],
+        &[Key::plain(Up), Key::alt(Char('p'))],
         "Earlier prompt; take back waiting prompts",
     ),
     Binding(Action::Next, &[Key::plain(Down), Key::ctrl('n')], "Later prompt"),
@@ -144,6 +159,8 @@ pub const ACTIONS: &[Binding<Action>] = &[
     Binding(Action::ExternalEditor, &[Key::ctrl('x')], "Edit the draft in your editor"),
     Binding(Action::ExpandPaste, &[Key::alt(Char('e'))], "Unfold the draft's pastes"),
     Binding(Action::SearchHistory, &[Key::ctrl('r')], "Search earlier prompts"),
+    Binding(Action::Palette, &[Key::ctrl('p')], "Search commands and settings"),
+    Binding(Action::PluginKey, &[Key::ctrl('g')], "Begin a plugin's key of two strokes"),
     Binding(Action::Transcript, &[Key::ctrl('o')], "Open the transcript"),
     Binding(Action::Sessions, &[Key::ctrl('t')], "Switch to another session"),
     Binding(Action::Cancel, &[Key::ctrl('c')], "Clear the draft; stop the run; twice, exit"),

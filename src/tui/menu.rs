@@ -39,7 +39,9 @@ impl Menu {
     pub fn steer(&mut self, action: Option<Action>) -> bool {
         let count = self.items.len().max(1);
         match action {
-            Some(Action::Previous) => self.selected = (self.selected + count - 1) % count,
+            Some(Action::Previous | Action::Palette) => {
+                self.selected = (self.selected + count - 1) % count
+            }
             Some(Action::Next) => self.selected = (self.selected + 1) % count,
             _ => return false,
         }

@@ -8,6 +8,7 @@ use super::{
     keymap::Keymap,
     keys::Action,
     prompt::Prompt,
+    shortcuts::Shortcuts,
     signals::Waker,
     status_line::StatusLine,
     surround::Surround,
@@ -16,7 +17,7 @@ use super::{
     theme,
     timeline::Timeline,
 };
-use crate::protocol::{Event, PluginEvent, QuestionId, SessionView, Size, Tone};
+use crate::protocol::{Event, Item, PluginEvent, QuestionId, Region, SessionView, Size, Tone};
 
 /// From this many rows on, a blank one sets the status line apart.
 const ROOMY: usize = 16;
@@ -32,6 +33,9 @@ pub struct Screen {
     /// It stands before the engine's question.
     pub aside: Option<Aside>,
     pub keymap: Keymap,
+    pub shortcuts: Shortcuts,
+    /// What the palette lists of the settings, by `PLUGIN.KEY`.
+    settings: Vec<(String, Item)>,
 }
 
 /// The width of text. The last column stays free, since terminals treat it in different ways.
@@ -52,6 +56,8 @@ impl Screen {
             question: None,
             aside: None,
             keymap: Keymap::default(),
+            shortcuts: Shortcuts::default(),
+            settings: Vec::new(),
         }
     }
 
@@ -69,17 +75,27 @@ impl Screen {
                 self.prompt.set_folder(&status.folder);
                 self.status.set_status(status);
             }
-            Event::Commands(commands) => self.prompt.set_commands(commands),
+            Event::Commands(commands) => {
+                self.prompt.set_commands(commands);
+                self.bind_shortcuts();
+            }
             Event::Waiting(waiting) => self.surround.set_waiting(waiting),
             Event::RestorePrompt { text } => self.prompt.restore(&text),
             Event::PromptHistory(stored) => self.prompt.load_history(stored),
             Event::Question(asked) => {
-                self.question =
-                    Some((asked.id, Dialog::new(asked.title, asked.plugin, asked.form)));
+                let mut dialog = Dialog::new(asked.title, asked.plugin, asked.form);
+                dialog.follow(&self.surround.surfaces());
+                self.question = Some((asked.id, dialog));
             }
             Event::QuestionClosed { id } => _ = self.question.take_if(|(open, _)| *open == id),
             Event::Plugin(PluginEvent::StatusItems(items)) => self.status.set_items(items),
-            Event::Plugin(PluginEvent::Widgets(widgets)) => self.surround.set_widgets(widgets),
+            Event::Plugin(PluginEvent::Surfaces(all)) => {
+                self.question.iter_mut().for_each(|(_, dialog)| dialog.follow(&all));
+            }
+            Event::Plugin(PluginEvent::Offers(offers)) => {
+                (self.prompt.triggers, self.settings) = (offers.triggers, offers.settings);
+            }
+            Event::Plugin(PluginEvent::Choices(search, items)) => self.prompt.offer(&search, items),
             Event::Plugin(PluginEvent::Building(build)) => self.status.set_build(build),
             Event::Plugin(
                 PluginEvent::Overview(_)
@@ -113,7 +129,23 @@ impl Screen {
     }
 
     pub fn show_help(&mut self) {
-        self.timeline.add_rows(self.prompt.commands().help(&self.keymap, self.timeline.width()));
+        self.timeline.add_rows(self.prompt.commands.help(
+            &self.keymap,
+            &self.shortcuts,
+            self.timeline.width(),
+        ));
+    }
+
+    pub fn open_palette(&mut self) {
+        let Self { status, prompt, settings, shortcuts, .. } = self;
+        self.aside = Some(Aside::palette(status.items(), &prompt.commands, settings, shortcuts));
+    }
+
+    /// After the commands or the user's keys have changed.
+    pub fn bind_shortcuts(&mut self) {
+        for clash in self.shortcuts.bind(self.prompt.commands.all(), &self.keymap) {
+            self.timeline.notify(Tone::Warning, &clash);
+        }
     }
 
     /// `way_back` is a few words and a command.
@@ -138,12 +170,18 @@ impl Screen {
             None => self.prompt_panel(width, height, about_to_exit),
         };
         let room = height.saturating_sub(controls.rows.len());
-        let mut live = Panel::from(self.timeline.live_rows(room));
+        let mut live = Panel::from(self.timeline.live_rows(room, self.surround.panes()));
+        if !self.prompt.commands.has_session && self.question.is_none() && self.aside.is_none() {
+            let room = room.saturating_sub(live.rows.len());
+            let [welcome] = self.surround.region_rows([Region::Welcome], width, room);
+            live.stack(welcome);
+        }
         live.stack(controls);
         Frame::Inline { finished: self.timeline.take_finished(), live }
     }
 
     fn open_session(&mut self, view: &SessionView) {
+        self.timeline.session.clone_from(&view.id);
         self.timeline.settle();
         self.question = None;
         self.surround.set_waiting(Vec::new());
@@ -183,7 +221,9 @@ impl Screen {
             }
             (false, false) => "Ask anything · / commands · @ files · ! shell".into(),
         };
-        let notice = about_to_exit.then(|| format!("Press {} again to exit", key(Action::Cancel)));
+        let notice = about_to_exit
+            .then(|| format!("Press {} again to exit", key(Action::Cancel)))
+            .or_else(|| self.shortcuts.prompt());
         let prompt = self.prompt.panel(&placeholder, width, height / 2);
         let mut room = height.saturating_sub(prompt.rows.len());
         let mut footer = self.prompt.picker_rows(width, room.min(MOST_PICKER_ROWS));
@@ -191,11 +231,12 @@ impl Screen {
             let notice =
                 notice.map(|it| text::clip(text::span(format!("  {it}"), theme::CAUTION), width));
             footer.extend((height >= ROOMY).then(Row::default));
-            footer.push(notice.unwrap_or_else(|| self.status.row(width)));
+            footer.push(notice.unwrap_or_else(|| self.status.row(width, &self.shortcuts)));
         }
         room -= footer.len();
         let waiting = self.surround.waiting_rows(width, (room / 2).min(MOST_WAITING_ROWS));
-        let (above, below) = self.surround.widget_rows((room - waiting.len()) / 2);
+        let regions = [Region::AbovePrompt, Region::BelowPrompt];
+        let [above, below] = self.surround.region_rows(regions, width, (room - waiting.len()) / 2);
 
         let mut panel = Panel::from([waiting, above].concat());
         panel.stack(prompt);

@@ -14,8 +14,8 @@ use super::{
     view::{self, Flow, View},
 };
 use crate::protocol::{
-    Answer, Entry, Event, Form, PluginEvent, PluginRequest, Request, Scope, SettingKind,
-    SettingReport, Size, Tone, spell,
+    Answer, CommandInfo, Entry, Event, Form, PluginEvent, PluginRequest, Request, Scope,
+    SettingKind, SettingReport, Size, Tone, spell,
 };
 
 const HINTS: [(&str, &str); 4] =
@@ -28,19 +28,22 @@ pub struct SettingsView {
     /// None until the engine has answered.
     all: Option<Vec<SettingReport>>,
     matching: Vec<SettingReport>,
+    /// The commands that open a plugin's own page. Those that match follow the settings.
+    pages: Vec<CommandInfo>,
     menu: Menu,
     editing: Option<(SettingReport, Dialog)>,
     notice: Option<(Tone, String)>,
 }
 
 impl SettingsView {
-    pub fn new(search: &str) -> Self {
+    pub fn new(search: &str, pages: Vec<CommandInfo>) -> Self {
         let mut query = Field::new();
         query.set_text(search);
         Self {
             query,
             all: None,
             matching: Vec::new(),
+            pages,
             menu: Menu::default(),
             editing: None,
             notice: None,
@@ -49,6 +52,18 @@ impl SettingsView {
 
     fn selected(&self) -> Option<&SettingReport> {
         self.matching.get(self.menu.selected()?.0)
+    }
+
+    fn matching_pages(&self) -> impl Iterator<Item = &CommandInfo> {
+        let query = self.query.text().to_lowercase();
+        self.pages.iter().filter(move |page| {
+            let said = format!("{} {}", page_label(page), page.description).to_lowercase();
+            query.split_whitespace().all(|word| said.contains(word))
+        })
+    }
+
+    fn selected_page(&self) -> Option<&CommandInfo> {
+        self.matching_pages().nth(self.menu.selected()?.0.checked_sub(self.matching.len())?)
     }
 
     /// `kept` stays selected if it is still listed.
@@ -64,7 +79,9 @@ impl SettingsView {
             menu::item(path.join(" › "), it.text() + mark)
         });
         let selected = self.matching.iter().position(|it| Some(it.name()) == kept);
-        self.menu = Menu::new(items, selected.unwrap_or(0));
+        let pages =
+            self.matching_pages().map(|page| menu::item(page_label(page), &page.description));
+        self.menu = Menu::new(items.chain(pages), selected.unwrap_or(0));
     }
 
     fn edit(&mut self, report: SettingReport, effects: &mut Vec<Effect>) {
@@ -84,7 +101,7 @@ impl SettingsView {
 
     fn details(&self, width: usize) -> Vec<Row> {
         let Some(report @ SettingReport { setting, .. }) = self.selected() else {
-            let is_empty = self.all.as_ref().map(Vec::is_empty);
+            let is_empty = self.all.as_ref().map(Vec::is_empty).filter(|_| self.menu.len() == 0);
             let why = is_empty.map(|empty| {
                 if empty { "No running plugin has a setting." } else { "Nothing matches." }
             });
@@ -136,6 +153,10 @@ impl View for SettingsView {
         match (input.action(), self.selected().cloned()) {
             (Some(Action::Dismiss | Action::Cancel), _) => return Flow::Close,
             (Some(Action::Submit), Some(report)) => self.edit(report, effects),
+            (Some(Action::Submit), None) if let Some(page) = self.selected_page() => {
+                let (name, args) = (page.name.clone(), String::new());
+                effects.push(Effect::Send(Request::Command { name, args }));
+            }
             (Some(Action::Queue), Some(report)) => set(&report, None, effects),
             (action, _) if self.menu.steer(action) => {}
             _ => {
@@ -148,7 +169,7 @@ impl View for SettingsView {
 
     fn panel(&mut self, size: Size, _effects: &mut Vec<Effect>) -> Panel {
         let (width, height) = (text_width(size), usize::from(size.rows));
-        let count = self.all.as_ref().map(|_| self.matching.len().to_string()).unwrap_or_default();
+        let count = self.all.as_ref().map(|_| self.menu.len().to_string()).unwrap_or_default();
         let mut panel = Panel::from(view::header("Settings", &count, size));
         panel.stack(self.query.panel(Margin::hanging("› ", theme::QUIET), "search", width, 1));
         let footer = match &mut self.editing {
@@ -177,4 +198,8 @@ impl View for SettingsView {
 fn set(report: &SettingReport, text: Option<String>, effects: &mut Vec<Effect>) {
     let request = PluginRequest::SetSetting { name: report.name(), text };
     effects.push(Effect::Send(Request::Plugin(request)));
+}
+
+fn page_label(CommandInfo { plugin, name, label, .. }: &CommandInfo) -> String {
+    format!("{} › {}…", plugin.as_deref().unwrap_or_default(), label.as_ref().unwrap_or(name))
 }

@@ -9,10 +9,11 @@ use std::{
 use ratatui::text::Span;
 
 use super::{
+    shortcuts::Shortcuts,
     text::{self, Row},
     theme,
 };
-use crate::protocol::{BuildProgress, PermissionMode, Standing, Status, StatusItem};
+use crate::protocol::{BuildProgress, PermissionMode, Standing, Status, StatusItem, Tone};
 
 const BAR_WIDTH: usize = 12;
 const SEPARATOR: &str = " · ";
@@ -42,6 +43,10 @@ impl StatusLine {
         self.items = items;
     }
 
+    pub fn items(&self) -> &[StatusItem] {
+        &self.items
+    }
+
     pub fn set_build(&mut self, build: Option<BuildProgress>) {
         self.build = build;
     }
@@ -67,8 +72,8 @@ impl StatusLine {
         Some(Instant::now() + (Duration::from_secs(1) - into_second))
     }
 
-    pub fn row(&self, width: usize) -> Row {
-        let mut segments = self.segments();
+    pub fn row(&self, width: usize, shortcuts: &Shortcuts) -> Row {
+        let mut segments = self.segments(shortcuts);
         loop {
             let parts: Vec<_> = segments.iter().map(|segment| segment.spans.clone()).collect();
             let mut row = Row::from(parts.join(&text::span(SEPARATOR, theme::QUIET)));
@@ -104,7 +109,7 @@ impl StatusLine {
         Some(Duration::from_millis(status.activity.as_ref()?.elapsed_ms) + received.elapsed())
     }
 
-    fn segments(&self) -> Vec<Segment> {
+    fn segments(&self, shortcuts: &Shortcuts) -> Vec<Segment> {
         let mut segments = Vec::new();
         let mut add = |weight, text: &str, style| {
             segments.push(Segment { weight, spans: vec![text::span(text, style)] });
@@ -138,10 +143,10 @@ impl StatusLine {
         }
         segments.extend(self.others_segment());
         for item in self.items.iter().filter(|item| !item.text.is_empty()) {
-            segments.push(Segment {
-                weight: 3,
-                spans: text::clip(text::span(&item.text, theme::QUIET), 40).spans,
-            });
+            let mut spans = text::clip(text::span(&item.text, theme::mark(item.tone).1), 40).spans;
+            let key = item.command.as_ref().and_then(|command| shortcuts.key_for(command));
+            spans.extend(key.map(|key| text::span(format!(" ({key})"), theme::QUIET)));
+            segments.push(Segment { weight: if item.tone == Tone::Info { 3 } else { 4 }, spans });
         }
         segments
             .extend(self.build.as_ref().map(|build| Segment { weight: 5, spans: progress(build) }));

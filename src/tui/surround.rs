@@ -1,20 +1,38 @@
-//! What stands around the prompt: the plugins' widgets, and the prompts that wait their turn.
+//! What stands around the prompt: the plugins' surfaces, and the prompts that wait their turn.
 
 use super::{
+    surfaces::Pane,
     text::{self, Row},
     theme,
 };
-use crate::protocol::{PlacedFrame, Region, WaitingPrompt};
+use crate::protocol::{Place, Region, Surface, WaitingPrompt};
 
 #[derive(Default)]
 pub struct Surround {
-    widgets: Vec<PlacedFrame>,
+    panes: Vec<Pane>,
     waiting: Vec<WaitingPrompt>,
 }
 
 impl Surround {
-    pub fn set_widgets(&mut self, widgets: Vec<PlacedFrame>) {
-        self.widgets = widgets;
+    /// Gives the panes that are new.
+    pub fn follow(&mut self, all: &[Surface]) -> Vec<Pane> {
+        let (mut old, mut opened) = (std::mem::take(&mut self.panes), Vec::new());
+        for surface in all {
+            let kept = old.extract_if(.., |pane| pane.id() == surface.id).next();
+            let mut pane =
+                kept.unwrap_or_else(|| opened.push_mut(Pane::new(surface.clone())).clone());
+            pane.follow(all);
+            self.panes.push(pane);
+        }
+        opened
+    }
+
+    pub fn surfaces(&self) -> Vec<Surface> {
+        self.panes.iter().map(|pane| pane.surface.clone()).collect()
+    }
+
+    pub fn panes(&mut self) -> &mut [Pane] {
+        &mut self.panes
     }
 
     pub fn set_waiting(&mut self, waiting: Vec<WaitingPrompt>) {
@@ -36,20 +54,31 @@ impl Surround {
         text::last(rows.collect(), height)
     }
 
-    /// The rows above and below the prompt, `height` in all. The tallest widgets give way first.
-    pub fn widget_rows(&self, height: usize) -> (Vec<Row>, Vec<Row>) {
-        let total =
-            |cap: usize| self.widgets.iter().map(|it| it.frame.rows.len().min(cap)).sum::<usize>();
+    /// The rows of each of `regions`, `height` in all. The tallest widgets give way first.
+    pub fn region_rows<const N: usize>(
+        &mut self,
+        regions: [Region; N],
+        width: usize,
+        height: usize,
+    ) -> [Vec<Row>; N] {
+        let drawn = self.panes.iter_mut().filter_map(|pane| {
+            let region = regions.iter().position(|it| pane.surface.place == Place::Region(*it))?;
+            let mut rows = pane.panel(width, height).rows;
+            // Cards stand apart, as in the timeline.
+            rows.extend(
+                (regions[region] == Region::Welcome && !rows.is_empty()).then(Row::default),
+            );
+            Some((region, rows))
+        });
+        let drawn: Vec<_> = drawn.collect();
+        let total = |cap: usize| drawn.iter().map(|(_, rows)| rows.len().min(cap)).sum::<usize>();
         let cap = (1..=height).rev().find(|&cap| total(cap) <= height).unwrap_or(1);
-        let (mut above, mut below) = (Vec::new(), Vec::new());
-        let rows = self
-            .widgets
-            .iter()
-            .flat_map(|it| it.frame.rows.iter().take(cap).map(|runs| (it.region, runs)));
-        for (region, runs) in rows.take(height) {
-            let row = runs.iter().map(|run| text::span(&run.text, run.style)).collect();
-            if region == Region::AbovePrompt { above.push(row) } else { below.push(row) }
+        let (mut shared, mut left) = ([const { Vec::new() }; N], height);
+        for (region, mut rows) in drawn {
+            rows.truncate(cap.min(left));
+            left -= rows.len();
+            shared[region].extend(rows);
         }
-        (above, below)
+        shared
     }
 }

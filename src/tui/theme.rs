@@ -4,16 +4,16 @@
 
 use ratatui::style::Style;
 
-use crate::protocol::Tone;
+use crate::protocol::{Theme, Tone};
 
 pub const PLAIN: Style = Style::new();
-pub const STRONG: Style = Style::new().bold();
-pub const QUIET: Style = Style::new().dim();
-pub const ACCENT: Style = Style::new().cyan();
-pub const SELECTED: Style = Style::new().cyan().bold();
-pub const GOOD: Style = Style::new().green();
-pub const CAUTION: Style = Style::new().yellow();
-pub const BAD: Style = Style::new().red();
+pub const STRONG: Style = Theme::STRONG;
+pub const QUIET: Style = Theme::QUIET;
+pub const ACCENT: Style = Theme::ACCENT;
+pub const SELECTED: Style = Theme::SELECTED;
+pub const GOOD: Style = Theme::GOOD;
+pub const CAUTION: Style = Theme::CAUTION;
+pub const BAD: Style = Theme::BAD;
 pub const MATCH: Style = Style::new().yellow().reversed();
 pub const REASONING: Style = Style::new().dim().italic();
 

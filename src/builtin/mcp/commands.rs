@@ -7,10 +7,11 @@ use super::{
     config::{Address, Entry},
     follow_files, oauth,
     server::{Server, Status},
+    view::ServersView,
 };
 
 pub(super) const SLASH_HELP: &str =
-    "List the MCP servers; or reload, restart NAME, login NAME, logout NAME";
+    "Show the MCP servers; or list, reload, restart NAME, login NAME, logout NAME";
 pub(super) const ALTA_HELP: &str = "MCP servers
   mcp list          Each server, its state and its tools
   mcp restart NAME  Connect to one again";
@@ -18,33 +19,53 @@ pub(super) const ALTA_HELP: &str = "MCP servers
 pub(super) async fn slash(cx: Cx, args: String) -> Result {
     let (verb, name) =
         args.split_once(' ').map_or((&*args, ""), |(verb, name)| (verb, name.trim()));
-    match verb {
-        "" | "list" => {}
-        "reload" => follow_files(&cx).await,
-        "restart" => restart(&cx, name)?,
-        "login" | "logout" => {
-            let Address::Url { url, oauth: client, .. } = entry(&cx, name)?? else {
-                return Err(format!("server {name} is a program, and has no sign-in").into());
-            };
-            if verb == "login" {
-                oauth::sign_in(&cx, &url, &client).await?;
-            } else if !oauth::sign_out(&cx, &url)? {
-                return Err(format!("you are not signed in to server {name}").into());
-            }
-            restart(&cx, name)?;
-        }
-        _ => return Err(format!("there is no `{verb}`. {SLASH_HELP}").into()),
+    if verb.is_empty() {
+        cx.ui().full_screen("MCP servers", &mut ServersView::new(cx.clone())).await;
+        return Ok(());
     }
-    if verb != "list" && !verb.is_empty() {
+    act(&cx, verb, name).await?;
+    if verb != "list" {
         settled(&cx).await;
     }
     let line =
         |(name, server): (&String, &Server)| format!("{name} {}", server.status.describe(name));
     let lines: Vec<_> = cx.read(|servers| servers.all.iter().map(line).collect());
-    let none =
-        format!("There is no server. List them in {}.", cx.alta_home().join("mcp.json").display());
-    cx.ui().notify(if lines.is_empty() { none } else { lines.join("\n") });
+    cx.ui().notify(if lines.is_empty() { no_server(&cx) } else { lines.join("\n") });
     Ok(())
+}
+
+pub(super) async fn act(cx: &Cx, verb: &str, name: &str) -> Result {
+    match verb {
+        "list" => {}
+        "reload" => follow_files(cx).await,
+        "restart" => restart(cx, name)?,
+        "login" | "logout" => {
+            let Address::Url { url, oauth: client, .. } = entry(cx, name)?? else {
+                return Err(format!("server {name} is a program, and has no sign-in").into());
+            };
+            if verb == "login" {
+                oauth::sign_in(cx, &url, &client).await?;
+            } else if !oauth::sign_out(cx, &url)? {
+                return Err(format!("you are not signed in to server {name}").into());
+            }
+            restart(cx, name)?;
+        }
+        _ => return Err(format!("there is no `{verb}`. {SLASH_HELP}").into()),
+    }
+    Ok(())
+}
+
+pub(super) async fn complete(cx: Cx, typed: String) -> Result<Vec<Choice>> {
+    let names: Vec<_> = cx.read(|servers| servers.all.keys().cloned().collect());
+    let named = names
+        .iter()
+        .flat_map(|name| ["restart", "login", "logout"].map(|verb| format!("{verb} {name}")));
+    let all = ["list".to_owned(), "reload".into()].into_iter().chain(named);
+    Ok(all.filter(|line| line.starts_with(&typed)).map(|line| Choice::new(line, "")).collect())
+}
+
+pub(super) fn no_server(cx: &Cx) -> String {
+    format!("There is no server. List them in {}.", cx.alta_home().join("mcp.json").display())
 }
 
 pub(super) async fn alta(cx: Cx, args: Vec<String>) -> Result<Value> {

@@ -9,6 +9,7 @@ mod connection;
 mod oauth;
 mod server;
 mod tools;
+mod view;
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -40,6 +41,7 @@ pub fn plugin(description: &str) -> NamedPlugin {
         .display_name("MCP")
         .hook_timeout(Duration::from_secs(u64::from(LONGEST_WAIT) + 5))
         .command_with_args("mcp", commands::SLASH_HELP, commands::slash)
+        .completion("mcp", commands::complete)
         .alta_command("mcp", commands::ALTA_HELP, commands::alta)
         .on_start(async |cx| {
             follow_files(&cx).await;

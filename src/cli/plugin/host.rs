@@ -1,11 +1,15 @@
 //! What the supervisor is given by a command line, which has no engine.
 
 use std::{
-    io::{self, IsTerminal, Write},
+    io::{self, IsTerminal, Read, Write},
     path::Path,
 };
 
 use futures_util::future::LocalBoxFuture;
+use tokio::{
+    sync::{mpsc, oneshot, watch},
+    task::spawn_blocking,
+};
 
 use crate::{
     cli::{auth::Console, warn},
@@ -13,11 +17,16 @@ use crate::{
     engine::ProjectFiles,
     plugins::{Host, PluginConfigs, Secrets},
     policy::trust::Fingerprint,
-    protocol::{Answer, BuildProgress, Form, PluginEvent, Tone},
+    protocol::{Answer, BuildProgress, Form, Place, PluginEvent, Surface, Theme, Tone, printable},
     providers::{Catalog, auth::Prompter},
 };
 
 const BAR: usize = 24;
+/// However it is escaped, this much fits in a message.
+const MOST_INPUT: u64 = 2 << 20;
+
+/// A title, the plugin that asks, a form, and the way back.
+pub type Asked = (String, Option<String>, Form, oneshot::Sender<Answer>);
 
 pub struct ShellHost {
     paths: Paths,
@@ -25,15 +34,23 @@ pub struct ShellHost {
     trusted: bool,
     /// Whether questions are put on the terminal. Otherwise each is cancelled.
     pub asks: bool,
+    pub surfaces: watch::Sender<Vec<Surface>>,
+    /// Takes the questions that come while a surface has the terminal.
+    pub questions: Option<mpsc::UnboundedSender<Asked>>,
+    theme: Theme,
 }
 
 impl ShellHost {
     pub fn new(paths: &Paths, project_files: ProjectFiles) -> anyhow::Result<Self> {
+        let trusted = project_files.are_used(paths)?;
         Ok(Self {
             paths: paths.clone(),
             project_files,
-            trusted: project_files.are_used(paths)?,
+            trusted,
             asks: false,
+            questions: None,
+            surfaces: watch::Sender::default(),
+            theme: Config::load(paths, trusted).unwrap_or_default().ui.theme,
         })
     }
 
@@ -44,6 +61,9 @@ impl ShellHost {
 
 impl Host for ShellHost {
     fn emit(&self, event: PluginEvent) {
+        if let PluginEvent::Surfaces(all) = event {
+            return drop(self.surfaces.send_replace(all));
+        }
         let (PluginEvent::Building(progress), true) = (event, io::stderr().is_terminal()) else {
             return;
         };
@@ -59,8 +79,17 @@ impl Host for ShellHost {
         warn(&text);
     }
 
-    fn ask(&self, title: String, _: Option<String>, form: Form) -> LocalBoxFuture<'_, Answer> {
+    fn ask(&self, title: String, plugin: Option<String>, form: Form) -> LocalBoxFuture<'_, Answer> {
         Box::pin(async move {
+            let has_terminal =
+                |it: &Surface| matches!(it.place, Place::View { .. } | Place::Dialog(_));
+            if let Some(questions) = &self.questions
+                && self.surfaces.borrow().iter().any(has_terminal)
+            {
+                let (back, answer) = oneshot::channel();
+                let _ = questions.send((title, plugin, form, back));
+                return answer.await.unwrap_or(Answer::Cancelled);
+            }
             let options = match form {
                 _ if !self.asks => return Answer::Cancelled,
                 Form::Input { secret, .. } => {
@@ -71,13 +100,40 @@ impl Host for ShellHost {
                 }
                 Form::Select { items, .. } => items.into_iter().map(|item| item.label).collect(),
                 Form::Decision { options, .. } => options,
-                Form::Approval { .. } => return Answer::Cancelled,
+                Form::Text { .. } => {
+                    return Console
+                        .ask(&title, false)
+                        .await
+                        .map_or(Answer::Cancelled, Answer::Text);
+                }
+                Form::Approval { .. } | Form::Widget(_) => return Answer::Cancelled,
             };
             (1..).zip(&options).for_each(|(number, option)| warn(&format!("{number}. {option}")));
             let number = Console.ask(&title, false).await.and_then(|it| it.parse::<usize>().ok());
             let index = number.and_then(|it| it.checked_sub(1)).filter(|it| *it < options.len());
             index.map_or(Answer::Cancelled, Answer::Chosen)
         })
+    }
+
+    fn theme(&self) -> Theme {
+        self.theme
+    }
+
+    fn print(&self, line: String) {
+        let shown =
+            if io::stdout().is_terminal() { printable(&line) } else { line.as_str().into() };
+        // A reader that has gone has what it wanted.
+        let _ = writeln!(io::stdout(), "{shown}");
+    }
+
+    fn stdin(&self) -> LocalBoxFuture<'_, anyhow::Result<String>> {
+        let read = || {
+            let mut bytes = Vec::new();
+            io::stdin().take(MOST_INPUT + 1).read_to_end(&mut bytes)?;
+            anyhow::ensure!(bytes.len() as u64 <= MOST_INPUT, "the input is over 2 MB");
+            Ok(encoding_rs::UTF_8.decode(&bytes).0.into())
+        };
+        Box::pin(async move { spawn_blocking(read).await? })
     }
 
     fn is_trusted(&self, file: &Path) -> bool {

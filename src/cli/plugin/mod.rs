@@ -1,10 +1,12 @@
 //! `altatui plugin`: runs a verb here, and lets the live engines know.
 
+mod contributed;
 mod engines;
 mod host;
 
 use std::rc::Rc;
 
+pub(super) use self::contributed::Contributed;
 use self::host::ShellHost;
 use super::{Exit, say, warn};
 use crate::{

@@ -74,7 +74,7 @@ pub(super) fn publish(engine: &Engine) {
     let info = |name: &str, description: &str| CommandInfo {
         name: name.into(),
         description: description.into(),
-        plugin: None,
+        ..CommandInfo::default()
     };
     let mut all: Vec<_> = COMMANDS
         .iter()
@@ -98,7 +98,7 @@ pub(super) async fn run(engine: Rc<Engine>, name: String, args: String) {
 pub(super) async fn perform(engine: &Rc<Engine>, name: &str, args: &str) -> anyhow::Result<()> {
     match COMMANDS.iter().find(|command| command.name == name) {
         Some(command) => (command.run)(engine, args).await,
-        None => match engine.env.plugins.run_command(engine.agent().id(), name, args).await {
+        None => match plugins::run_command(&engine.agent(), name, args).await {
             Some(result) => result,
             None => send_prompt_file(engine, name, args),
         },

@@ -115,7 +115,12 @@ fn hooks<'a, H: alta_plugin_api::wire::Hook>(
     Some(super::hooks(agent)?.except(call.caller.plugin.as_deref()))
 }
 
-fn describe(agent: &Agent, call: &Call, arguments: &Arguments, access: &Access) -> ToolCall {
+pub(super) fn describe(
+    agent: &Agent,
+    call: &Call,
+    arguments: &Arguments,
+    access: &Access,
+) -> ToolCall {
     let offer = agent.env.plugins.offered(agent, &call.tool).filter(|_| !call.caller.runs_it);
     let mut described = ToolCall {
         id: call.id.clone(),

@@ -71,6 +71,7 @@ pub(super) fn entry(entry: Entry) -> api::Entry {
         Entry::Assistant { text } => api::Entry::Assistant(text),
         Entry::Reasoning { text } => api::Entry::Reasoning(text),
         Entry::Notice { text, .. } | Entry::Report { text } => api::Entry::Notice(text),
+        Entry::Card(card) => api::Entry::Notice(card.card.markdown),
         Entry::Tool(card) => api::Entry::Tool {
             id: card.heading.id,
             tool: card.heading.tool,

@@ -9,12 +9,12 @@ use anyhow::Context;
 use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 
-use super::{models, sessions};
+use super::{models, screen, sessions};
 use crate::{
     engine::{Engine, alta, commands, env::Env, toolbox},
     plugins::{Host, PluginConfigs, Secrets, SessionRequest},
     policy::trust::Fingerprint,
-    protocol::{Answer, Event, FRONT_END_COMMANDS, Form, PluginEvent, Tone},
+    protocol::{Answer, Event, FRONT_END_COMMANDS, Form, PluginCard, PluginEvent, Theme, Tone},
     providers::{Catalog, auth::Prompter},
 };
 
@@ -49,6 +49,22 @@ impl Host for EngineHost {
             let Some(engine) = self.0.upgrade() else { return Answer::Cancelled };
             engine.env.questions.ask(&title, plugin.as_deref(), form).await
         })
+    }
+
+    fn theme(&self) -> Theme {
+        self.with(|env| env.settings.config().ui.theme)
+    }
+
+    fn step_ended(&self, session: Option<String>) -> LocalBoxFuture<'_, ()> {
+        Box::pin(async move {
+            if let Some(engine) = self.0.upgrade() {
+                screen::step_ended(&engine, session).await;
+            }
+        })
+    }
+
+    fn keep_card(&self, session: Option<String>, card: PluginCard) {
+        self.0.upgrade().inspect(|engine| screen::keep_card(engine, session, card));
     }
 
     fn commands_changed(&self) {

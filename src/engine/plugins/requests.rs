@@ -20,6 +20,9 @@ async fn serve(engine: &Rc<Engine>, request: PluginRequest) -> anyhow::Result<()
     let (env, plugins) = (&engine.env, engine.env.plugins.supervisor()?);
     match request {
         PluginRequest::Observe(on) => plugins.observe(on).await,
+        PluginRequest::Key(id, key) => plugins.steer(id, Some(&key)),
+        PluginRequest::Close(id) => plugins.steer(id, None),
+        PluginRequest::Search(search) => super::screen::search(engine, search),
         PluginRequest::Prepare => plugins.prepare(),
         PluginRequest::Create { id, template, scope } => {
             plugins.create(&id, &template, scope)?;

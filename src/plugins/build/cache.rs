@@ -7,7 +7,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use alta_plugin_api::OnFailure;
+use alta_plugin_api::{CommandLine, OnFailure};
 use serde::{Deserialize, Serialize};
 
 use super::digest;
@@ -29,6 +29,7 @@ pub struct Record {
     pub contributions: Vec<String>,
     /// Its plugins that judge tool calls. They are missed even if it never starts again.
     pub guards: Vec<(String, OnFailure)>,
+    pub command_lines: Vec<CommandLine>,
 }
 
 pub struct Cache {

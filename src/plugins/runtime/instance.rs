@@ -9,8 +9,9 @@ use std::{
 };
 
 use alta_plugin_api::{
-    SettingChange,
-    wire::{About, Contribution, FromPlugin, Hook, Key, Reply, Setup, ToPlugin, VERSION, View},
+    SettingChange, StatusItem,
+    frame::Place,
+    wire::{About, Contribution, FromPlugin, Hook, Key, Reply, Setup, ToPlugin, VERSION},
 };
 use serde_json::{Map, Value, json};
 use tokio::{
@@ -20,7 +21,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Letter, Link, News, courier::Courier, services::Services};
+use super::{Letter, Link, News, courier::Courier, services::Services, surfaces::Surfaces};
 use crate::plugins::{env::Env, names::describe};
 
 const HANDSHAKE: Duration = Duration::from_secs(10);
@@ -79,7 +80,7 @@ pub struct Instance {
     to_plugin: mpsc::Sender<ToPlugin>,
     /// Each plugin of the process, with its id.
     members: Vec<(String, About)>,
-    contributions: RefCell<BTreeMap<Key, (Contribution, Option<View>)>>,
+    contributions: RefCell<BTreeMap<Key, (Contribution, Option<StatusItem>)>>,
     /// What each plugin was last told of its keys in the config.
     options: RefCell<Vec<Map<String, Value>>>,
     number: u64,
@@ -118,6 +119,26 @@ impl Drop for Lease {
     }
 }
 
+fn late() -> String {
+    format!("was not ready within {} s", HANDSHAKE.as_secs())
+}
+
+impl Link {
+    /// What the plugins of a process say of themselves before any is started.
+    pub async fn hello(&mut self) -> Result<Vec<About>, StartError> {
+        let failed = |reason| Err(StartError { reason, mute: false });
+        tokio::select! {
+            biased;
+            Some(hello) = self.from_plugin.recv() => match hello {
+                FromPlugin::Hello { version: VERSION, plugins } => Ok(plugins),
+                _ => failed("was built for another version of altatui".into()),
+            },
+            reason = &mut self.driver => Err(StartError { reason, mute: true }),
+            () = sleep(HANDSHAKE) => failed(late()),
+        }
+    }
+}
+
 impl Instance {
     /// Shakes hands, and waits until the plugin is ready.
     pub async fn start(
@@ -126,17 +147,8 @@ impl Instance {
         owner: Rc<dyn Owner>,
     ) -> Result<Lease, StartError> {
         let deadline = Instant::now() + HANDSHAKE;
-        let late = || format!("was not ready within {} s", HANDSHAKE.as_secs());
         let failed = |reason| StartError { reason, mute: false };
-        let hello = tokio::select! {
-            biased;
-            Some(hello) = link.from_plugin.recv() => hello,
-            reason = &mut link.driver => return Err(StartError { reason, mute: true }),
-            () = sleep(HANDSHAKE) => return Err(failed(late())),
-        };
-        let FromPlugin::Hello { version: VERSION, plugins } = hello else {
-            return Err(failed("was built for another version of altatui".into()));
-        };
+        let plugins = link.hello().await?;
         let (mut members, mut setups) = (Vec::new(), Vec::new());
         for about in plugins {
             let (id, setup) = owner.admit(&about).map_err(failed)?;
@@ -173,7 +185,6 @@ impl Instance {
             () = tokio::time::sleep_until(deadline) => Err(late()),
         };
         ready.map_err(failed)?;
-        lease.resize();
         Ok(lease)
     }
 
@@ -182,7 +193,7 @@ impl Instance {
     }
 
     /// In the order of registration. Every key's plugin is among the members.
-    pub fn contributions(&self) -> Ref<'_, BTreeMap<Key, (Contribution, Option<View>)>> {
+    pub fn contributions(&self) -> Ref<'_, BTreeMap<Key, (Contribution, Option<StatusItem>)>> {
         self.contributions.borrow()
     }
 
@@ -245,11 +256,39 @@ impl Instance {
         self.courier.post(self, letter);
     }
 
-    /// Tells it the terminal's width.
-    pub fn resize(&self) {
-        if let Some(columns) = self.env.columns.get() {
-            self.send(ToPlugin::Resize(columns));
+    pub fn surfaces(&self) -> &Surfaces {
+        &self.services.surfaces
+    }
+
+    /// Its first contribution that is `wanted`.
+    pub fn find(&self, wanted: impl Fn(&Contribution) -> bool) -> Option<Key> {
+        self.contributions().iter().find(|(_, (it, _))| wanted(it)).map(|(key, _)| *key)
+    }
+
+    /// Opens the views that the version before it has open.
+    pub fn reopen_views(self: &Rc<Self>, old: &Self) {
+        for surface in old.surfaces().shown() {
+            if let Place::View { command: Some((name, args)), session, .. } = surface.place
+                && let Some(key) =
+                    self.find(|it| matches!(it, Contribution::Command(it) if it.name == name))
+            {
+                let call = Invocation { session, ..Invocation::new(key, args.into()) };
+                let this = self.clone();
+                self.env.spawn(async move {
+                    let reply = this.clone().call(call).await;
+                    reply.inspect_err(|error| this.note_failure(key, error))
+                });
+            }
         }
+    }
+
+    /// Waits until its status items are up to date.
+    pub async fn draw_status(&self) {
+        let id = self.next_call.replace(self.next_call.get() + 1);
+        let (reply, drawn) = oneshot::channel();
+        self.calls.borrow_mut().insert(id, Waiting { reply, progress: None, last_news: None });
+        self.send(ToPlugin::Draw(id));
+        let _ = timeout(ACKNOWLEDGE, drawn).await;
     }
 
     pub fn cancel_dialogs(&self) {
@@ -360,6 +399,7 @@ impl Instance {
             FromPlugin::Request { id, plugin, service } => {
                 return self.services.serve(&member(plugin)?.0, id, service);
             }
+            FromPlugin::Patch(id, patch) => self.surfaces().patch(id, patch),
             FromPlugin::Cancel(id) => self.services.withdraw(id),
             FromPlugin::Hello { .. } => return Err("said hello twice".into()),
             FromPlugin::Ready(outcome) => drop(self.ready.send_replace(Some(outcome))),

@@ -9,6 +9,8 @@ mod log;
 mod mailbox;
 mod process;
 mod services;
+mod surfaces;
+mod trial;
 
 use alta_plugin_api::wire::{FromPlugin, ToPlugin};
 use futures_util::future::LocalBoxFuture;
@@ -19,6 +21,8 @@ pub use local::host;
 pub use log::Log;
 pub use mailbox::{Letter, News};
 pub use process::spawn;
+pub use surfaces::FRAME_WAIT;
+pub use trial::Trial;
 
 /// How many messages may wait for a plugin that does not read them.
 const QUEUE: usize = 1024;

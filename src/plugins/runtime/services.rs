@@ -10,6 +10,7 @@ use std::{
 
 use alta_plugin_api::wire::{Reply, Service, Sql, ToPlugin};
 use anyhow::ensure;
+use futures_util::FutureExt;
 use serde_json::Value;
 use tokio::{
     sync::{Mutex, mpsc},
@@ -17,10 +18,10 @@ use tokio::{
     time::Instant,
 };
 
-use super::{Owner, data, database::Connection};
+use super::{Owner, data, database::Connection, surfaces::Surfaces};
 use crate::{
     plugins::{SessionRequest, env::Env},
-    protocol::{Answer, Form, Item, Tone},
+    protocol::{Answer, Form, Item, Place, Tone},
 };
 
 /// More demands on the user than this within the window are a flood.
@@ -35,6 +36,7 @@ const MAX_NOTICE: usize = 16 << 10;
 pub struct Services {
     env: Rc<Env>,
     owner: Rc<dyn Owner>,
+    pub surfaces: Rc<Surfaces>,
     replies: mpsc::Sender<ToPlugin>,
     open: RefCell<HashMap<u64, Open>>,
     last_dialog: Cell<Option<Instant>>,
@@ -53,6 +55,7 @@ struct Open {
 impl Services {
     pub fn new(env: Rc<Env>, owner: Rc<dyn Owner>, replies: mpsc::Sender<ToPlugin>) -> Rc<Self> {
         Rc::new(Self {
+            surfaces: Surfaces::new(env.clone(), replies.clone()),
             env,
             owner,
             replies,
@@ -71,9 +74,11 @@ impl Services {
         id: Option<u64>,
         service: Service,
     ) -> Result<(), String> {
-        self.admit(&service)?;
+        self.admit(plugin, &service)?;
         let (env, plugin) = (self.env.clone(), plugin.to_owned());
+        let trial = self.surfaces.trial.borrow().clone();
         match service {
+            Service::Notify(text) if let Some(trial) = &trial => trial.note("notice", text),
             Service::Notify(text) => env.host.notice(Tone::Info, signed(&plugin, &text)),
             Service::ShowVerbatim(text) => env.host.show_verbatim(signed(&plugin, &text)),
             Service::Report(problem) => self.owner.report(&problem),
@@ -96,6 +101,17 @@ impl Services {
                 let form = Form::Select { items: items.collect(), selected: 0 };
                 self.ask(plugin, id, title, form, Value::from);
             }
+            Service::EditText { title, initial } => {
+                self.ask(plugin, id, title, Form::Text { initial }, |_| Value::Null);
+            }
+            Service::Surface(place) => {
+                let is_dialog = matches!(place, Place::Dialog(_) | Place::View { .. });
+                let shown =
+                    self.surfaces.open(id.ok_or("opened a surface with no id")?, plugin, place);
+                self.begin(id, is_dialog, shown.map(|()| Ok(Value::Null)));
+            }
+            Service::Print(line) => env.host.print(line),
+            Service::Stdin => self.answer(id, async move { Ok(env.host.stdin().await?.into()) }),
             Service::KeepEngine => {
                 let hold = env.holds.subscribe();
                 self.answer(id, async move {
@@ -153,7 +169,7 @@ impl Services {
         self.open.borrow().iter().filter(|(_, open)| open.is_dialog).map(|(id, _)| *id).collect()
     }
 
-    fn admit(&self, service: &Service) -> Result<(), String> {
+    fn admit(&self, plugin: &str, service: &Service) -> Result<(), String> {
         use alta_plugin_api::wire::SessionAction::{Draft, Entries, Info, List};
         if self.open.borrow().len() >= MAX_OPEN {
             return Err(format!("had over {MAX_OPEN} requests open at once"));
@@ -161,13 +177,17 @@ impl Services {
         let is_unseen = matches!(
             service,
             Service::Log(_)
+                | Service::Print(_)
+                | Service::Surface(Place::Region(_) | Place::Tool(_) | Place::Output)
                 | Service::KeepEngine
                 | Service::TrustedFile(_)
                 | Service::Data { .. }
                 | Service::Sql { .. }
                 | Service::Session { action: List(_) | Info | Entries(_) | Draft, .. }
         );
-        if is_unseen {
+        if is_unseen
+            || matches!(service, Service::Surface(it) if self.surfaces.replaces(plugin, it))
+        {
             return Ok(());
         }
         let (since, count) = match self.window.get() {
@@ -206,9 +226,13 @@ impl Services {
         form: Form,
         chosen: fn(usize) -> Value,
     ) {
-        let env = self.env.clone();
+        let (env, trial) = (self.env.clone(), self.surfaces.trial.borrow().clone());
         self.begin(id, true, async move {
-            Ok(match env.host.ask(title, Some(plugin), form).await {
+            let answer = match trial {
+                Some(trial) => trial.answer(&title, form),
+                None => env.host.ask(title, Some(plugin), form).await,
+            };
+            Ok(match answer {
                 Answer::Chosen(index) => chosen(index),
                 Answer::Text(text) => text.into(),
                 _ => Value::Null,

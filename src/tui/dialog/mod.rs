@@ -9,18 +9,21 @@ use self::{choice::Choice, select::Select};
 use super::{
     field::Field,
     keys::Action,
+    surfaces::{self, Pane},
     terminal::Input,
     text::{self, Margin, Panel, Row},
     theme,
     timeline::diff,
 };
-use crate::protocol::{Answer, Form, Subject};
+use crate::protocol::{Answer, Form, Request, Subject, Surface, SurfaceId};
 
 pub enum Outcome {
     Open,
     Answered(Answer),
     /// The user is still typing a prompt.
     ForTheDraft,
+    /// The key is the widget's.
+    ForThePlugin(Request),
 }
 
 pub struct Dialog {
@@ -41,7 +44,13 @@ enum Matter {
 enum Control {
     Choice(Choice),
     Select(Select),
-    Input { field: Field, hint: String },
+    Input {
+        field: Field,
+        hint: String,
+    },
+    Text(Field),
+    /// The pane comes with the surface's first news.
+    Widget(SurfaceId, Option<Pane>),
 }
 
 impl Dialog {
@@ -69,6 +78,12 @@ impl Dialog {
                 }
                 (vec![], Control::Input { field, hint })
             }
+            Form::Text { initial } => {
+                let mut field = Field::new();
+                field.set_text(&initial);
+                (vec![], Control::Text(field))
+            }
+            Form::Widget(id) => (vec![], Control::Widget(id, None)),
         };
         Self { title, plugin, matter, control }
     }
@@ -77,7 +92,17 @@ impl Dialog {
     pub fn deadline(&self) -> Option<Instant> {
         match &self.control {
             Control::Choice(choice) => choice.deadline(),
-            Control::Select(_) | Control::Input { .. } => None,
+            _ => None,
+        }
+    }
+
+    pub fn follow(&mut self, all: &[Surface]) {
+        match &mut self.control {
+            Control::Widget(_, Some(pane)) => _ = pane.follow(all),
+            Control::Widget(id, pane) => {
+                *pane = all.iter().find(|it| it.id == *id).cloned().map(Pane::new);
+            }
+            _ => {}
         }
     }
 
@@ -98,8 +123,16 @@ impl Dialog {
             (Control::Choice(choice), _) => choice.input(input, action),
             (_, Some(Action::Dismiss | Action::Cancel)) => Outcome::Answered(Answer::Cancelled),
             (Control::Select(select), _) => select.input(input, action),
-            (Control::Input { field, .. }, Some(Action::Submit)) => {
+            (Control::Widget(_, pane), _) => pane
+                .as_mut()
+                .and_then(|it| it.input(input))
+                .map_or(Outcome::Open, Outcome::ForThePlugin),
+            (Control::Input { field, .. } | Control::Text(field), Some(Action::Submit)) => {
                 Outcome::Answered(Answer::Text(field.text()))
+            }
+            (Control::Text(field), _) => {
+                field.type_text(input);
+                Outcome::Open
             }
             (Control::Input { field, .. }, _) => {
                 field.type_line(input);
@@ -121,6 +154,15 @@ impl Dialog {
                 let margin = Margin::hanging("› ", theme::SELECTED);
                 (field.panel(margin, hint, width, room), "Enter accepts · Esc cancels".into())
             }
+            Control::Text(field) => {
+                let panel = field.panel(Margin::hanging("› ", theme::SELECTED), "", width, room);
+                (panel, "Enter accepts · Ctrl+J adds a line · Esc cancels".into())
+            }
+            Control::Widget(_, Some(pane)) => {
+                let panel = pane.panel(width.saturating_sub(2), room.saturating_sub(3).max(1));
+                (surfaces::indented(panel), pane.hint())
+            }
+            Control::Widget(_, None) => (Panel::default(), "Esc closes".into()),
         };
         let matter = self.matter_rows(width);
         let fitted = text::split_all(&matter, width);

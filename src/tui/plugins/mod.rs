@@ -152,7 +152,7 @@ impl PluginsView {
         if let Some((step, mut dialog)) = self.question.take() {
             match dialog.input(input) {
                 Outcome::Answered(answer) => return self.proceed(step.after(answer)),
-                Outcome::Open | Outcome::ForTheDraft => self.question = Some((step, dialog)),
+                _ => self.question = Some((step, dialog)),
             }
             return Reaction::None;
         }

@@ -16,13 +16,14 @@ use super::{
     text::{Margin, Panel, Row},
     theme,
 };
-use crate::protocol::{CommandInfo, Request};
+use crate::protocol::{CommandInfo, Item, Request, Search, Trigger};
 
 pub struct Prompt {
     field: Field,
     history: History,
     picker: Option<Picker>,
-    commands: Commands,
+    pub commands: Commands,
+    pub triggers: Vec<Trigger>,
     folder: PathBuf,
     waker: Waker,
 }
@@ -33,18 +34,26 @@ impl Prompt {
             field: Field::new(),
             history: History::default(),
             picker: None,
-            commands: Commands::new(Vec::new()),
+            commands: Commands::new(),
+            triggers: Vec::new(),
             folder: ".".into(),
             waker,
         }
     }
 
-    pub fn commands(&self) -> &Commands {
-        &self.commands
+    /// What the picker wants of a plugin, once.
+    pub fn take_search(&mut self) -> Option<Search> {
+        self.picker.as_mut()?.take_search()
+    }
+
+    pub fn offer(&mut self, search: &Search, items: Vec<Item>) {
+        if let Some(picker) = &mut self.picker {
+            picker.offer(search, items);
+        }
     }
 
     pub fn set_commands(&mut self, commands: Vec<CommandInfo>) {
-        self.commands = Commands::new(commands);
+        self.commands.set(commands);
         if self.picker.is_some() {
             self.follow_cursor();
         }
@@ -114,7 +123,11 @@ impl Prompt {
             }
             _ => return picker.menu().steer(action),
         };
+        let goes_on = action == Some(Action::Queue) && picker.offers_commands();
         self.picker = None;
+        if goes_on {
+            self.follow_cursor();
+        }
         used_up
     }
 
@@ -156,7 +169,13 @@ impl Prompt {
 
     fn follow_cursor(&mut self) {
         let open = self.picker.take();
-        self.picker = Picker::follow(open, &self.field, &self.commands, &self.folder, &self.waker);
+        self.picker = Picker::follow(
+            open,
+            &self.field,
+            (&self.commands, &self.triggers),
+            &self.folder,
+            &self.waker,
+        );
     }
 }
 

@@ -1,13 +1,17 @@
-//! The list under the prompt that completes the word before the cursor: a command, or a file.
+//! The list under the prompt that completes the word before the cursor: a command, a file, or
+//! what a plugin offers.
 
 use std::path::Path;
 
 use super::files::FileSearch;
-use crate::tui::{
-    commands::Commands,
-    field::Field,
-    menu::{self, Menu},
-    signals::Waker,
+use crate::{
+    protocol::{Item, Search, Trigger},
+    tui::{
+        commands::{self, Commands},
+        field::Field,
+        menu::{self, Menu},
+        signals::Waker,
+    },
 };
 
 pub struct Picker {
@@ -20,6 +24,14 @@ pub struct Picker {
 enum Source {
     Commands,
     Files(FileSearch),
+    Plugin(Search, Progress),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Progress {
+    Unsent,
+    Sent,
+    Answered,
 }
 
 impl Picker {
@@ -27,7 +39,7 @@ impl Picker {
     pub fn follow(
         open: Option<Self>,
         field: &Field,
-        commands: &Commands,
+        (commands, triggers): (&Commands, &[Trigger]),
         folder: &Path,
         waker: &Waker,
     ) -> Option<Self> {
@@ -35,11 +47,28 @@ impl Picker {
         let word = before.rsplit(char::is_whitespace).next().unwrap_or_default();
         if let Some(name) = word.strip_prefix('/').filter(|_| is_all && word == before) {
             let items = commands.matching(name).into_iter();
-            let items = items.map(|(name, about)| menu::item(format!("/{name}"), about));
+            let items = items.map(|it| menu::item(format!("/{}", it.name), commands::about(it)));
             let kept =
                 open.filter(|open| open.word == word).and_then(|it| Some(it.menu.selected()?.0));
             let menu = Menu::new(items, kept.unwrap_or(0));
             return Some(Self { word: word.to_owned(), source: Source::Commands, menu });
+        }
+        let mut searches = triggers.iter().filter_map(|it| search_for(it, before, word, is_all));
+        if let Some((word, search)) = searches.next().filter(|_| !word.starts_with('@')) {
+            // The last choices stay until the next come, so that the list does not flicker.
+            let (progress, menu) = match open {
+                Some(Self { source: Source::Plugin(old, progress), menu, .. })
+                    if old.trigger == search.trigger =>
+                {
+                    (if old == search { progress } else { Progress::Unsent }, menu)
+                }
+                _ => (Progress::Unsent, Menu::default()),
+            };
+            return Some(Self {
+                word: word.into(),
+                source: Source::Plugin(search, progress),
+                menu,
+            });
         }
         let (query, _) = path_and_lines(word.strip_prefix('@')?);
         let (search, menu) = match open {
@@ -67,6 +96,24 @@ impl Picker {
         }
     }
 
+    /// What a plugin has yet to be asked.
+    pub fn take_search(&mut self) -> Option<Search> {
+        let Source::Plugin(search, progress @ Progress::Unsent) = &mut self.source else {
+            return None;
+        };
+        *progress = Progress::Sent;
+        Some(search.clone())
+    }
+
+    /// Drops the answer to any search but the latest.
+    pub fn offer(&mut self, answered: &Search, items: Vec<Item>) {
+        if let Source::Plugin(search, progress) = &mut self.source
+            && search == answered
+        {
+            (*progress, self.menu) = (Progress::Answered, Menu::new(items, 0));
+        }
+    }
+
     pub fn menu(&mut self) -> &mut Menu {
         &mut self.menu
     }
@@ -75,18 +122,25 @@ impl Picker {
         matches!(self.source, Source::Commands)
     }
 
-    /// Whether the word names a file as it stands, and the user has picked no other.
+    /// Whether Enter sends the word as it stands: it needs no completing, and the user has picked
+    /// nothing. A command's arguments may be anything, and old choices may no longer fit.
     pub fn is_complete(&self, folder: &Path) -> bool {
-        let path = self.word.strip_prefix('@').map(|mention| path_and_lines(mention).0);
-        self.menu.selected().is_none_or(|(index, _)| index == 0)
-            && path.is_some_and(|path| folder.join(path).is_file())
+        let Some((0, first)) = self.menu.selected() else { return false };
+        match &self.source {
+            Source::Commands => false,
+            Source::Files(_) => folder.join(path_and_lines(&self.word[1..]).0).is_file(),
+            Source::Plugin(Search { trigger: Trigger::Word(_), .. }, Progress::Answered) => {
+                first.label == self.word
+            }
+            Source::Plugin(..) => true,
+        }
     }
 
     pub fn complete(&self, field: &mut Field) {
         let Some((_, item)) = self.menu.selected() else { return };
         let (label, lines) = (&item.label, path_and_lines(&self.word).1);
         let completed = match self.source {
-            Source::Commands => format!("{label} "),
+            Source::Commands | Source::Plugin(..) => format!("{label} "),
             Source::Files(_) if label.contains(char::is_whitespace) => {
                 format!("@\"{label}\"{lines} ")
             }
@@ -94,6 +148,23 @@ impl Picker {
         };
         field.replace_before_cursor(&self.word, &completed);
     }
+}
+
+/// The text that a choice would replace, and the search for it, if the cursor is after this trigger.
+fn search_for<'a>(
+    trigger: &Trigger,
+    before: &'a str,
+    word: &'a str,
+    is_all: bool,
+) -> Option<(&'a str, Search)> {
+    let (replaced, query) = match trigger {
+        Trigger::Word(mark) => (word, word.strip_prefix(*mark)?),
+        Trigger::Arguments(name) => {
+            let args = before.strip_prefix(&format!("/{name} ")).filter(|_| is_all)?;
+            (args, args)
+        }
+    };
+    Some((replaced, Search { trigger: trigger.clone(), query: query.into() }))
 }
 
 /// Splits `path:10-40` before its colon.

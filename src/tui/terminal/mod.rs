@@ -19,7 +19,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 pub use input::Input;
 pub use palette::Depth;
 
-use self::{input::Decoder, painter::Painter};
+use self::{input::Decoder, painter::Painter, palette::Palette, pen::Pen};
 use super::text::{self, Panel, Row};
 use crate::protocol::{Size, Theme};
 
@@ -193,12 +193,22 @@ impl Drop for Terminal {
     }
 }
 
+/// Rows as lines for a terminal that is not open.
+pub fn styled(rows: &[Row], theme: Theme) -> String {
+    let mut pen = Pen::new(Palette { depth: Depth::of_terminal(), theme });
+    for row in rows {
+        row.spans.iter().for_each(|span| pen.write(&text::clean(&span.content), 0, span.style));
+        pen.control("\n");
+    }
+    pen.take_output()
+}
+
 fn term_is(name: &str) -> bool {
     env::var_os("TERM").is_some_and(|term| term == name)
 }
 
 /// A serial line or a fresh container reports no size; the classic one stands in.
-fn size() -> Size {
+pub fn size() -> Size {
     match rustix::termios::tcgetwinsize(io::stdout()) {
         Ok(size) if size.ws_col > 0 && size.ws_row > 0 => {
             Size { columns: size.ws_col, rows: size.ws_row }

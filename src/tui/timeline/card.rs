@@ -9,6 +9,7 @@ use super::{Detail, diff, fold};
 use crate::{
     protocol::{ToolBody, ToolCard, ToolHeading, ToolOutcome},
     tui::{
+        surfaces::{self, Pane},
         text::{self, Row},
         theme,
     },
@@ -39,9 +40,13 @@ impl LiveCard {
         self.output.drain(..self.output.ceil_char_boundary(excess));
     }
 
-    /// The heading, and the latest output in what is left of `height`.
-    pub fn rows(&self, width: usize, height: usize) -> Vec<Row> {
+    /// The heading, and in what is left of `height` its renderer's pane or else the latest output.
+    pub fn rows(&self, width: usize, height: usize, pane: Option<&mut Pane>) -> Vec<Row> {
         let mut rows = vec![text::clip(heading(&self.heading, "○", theme::ACCENT), width)];
+        let drawn = pane.map(|it| it.panel(width.saturating_sub(2), height.saturating_sub(1)));
+        if let Some(drawn) = drawn.filter(|it| !it.rows.is_empty()) {
+            return [rows, surfaces::indented(drawn).rows].concat();
+        }
         let latest = self.output.lines().rev().take(LIVE_LINES.min(height.saturating_sub(1)));
         rows.extend(latest.map(|line| output_row(line, width)));
         rows[1..].reverse();
@@ -61,12 +66,24 @@ pub fn rows(card: &ToolCard, detail: Detail, width: usize) -> Vec<Row> {
     if !summary.is_empty() {
         first.push_span(text::span(format!(" · {summary}"), theme::QUIET));
     }
-    let body = match &card.body {
+    let body = body_rows(&card.body, &card.heading.subject, detail, width);
+    let subject = card.heading.subject.trim();
+    let was_cut = subject.contains('\n') || subject.width() >= LONGEST_SUBJECT;
+    let subject = if was_cut && detail == Detail::Whole { barred(subject) } else { Vec::new() };
+    [vec![first], subject, body].concat()
+}
+
+fn body_rows(body: &ToolBody, subject: &str, detail: Detail, width: usize) -> Vec<Row> {
+    match body {
+        ToolBody::Drawn { frame, .. }
+            if detail == Detail::Folded && surfaces::fits(frame, width.saturating_sub(2)) =>
+        {
+            surfaces::indented(surfaces::frame_rows(frame, width.saturating_sub(2))).rows
+        }
+        ToolBody::Drawn { plain, .. } => body_rows(plain, subject, detail, width),
         ToolBody::None => Vec::new(),
         ToolBody::Output(output) if detail == Detail::Whole => barred(output),
-        ToolBody::Diffs(diffs) if detail == Detail::Whole => {
-            diff::rows(diffs, &card.heading.subject)
-        }
+        ToolBody::Diffs(diffs) if detail == Detail::Whole => diff::rows(diffs, subject),
         ToolBody::Output(output) => {
             let lines = output.lines().filter(|line| !line.trim().is_empty());
             fold(lines.map(|line| output_row(line, width)).collect(), 2, 4)
@@ -75,14 +92,10 @@ pub fn rows(card: &ToolCard, detail: Detail, width: usize) -> Vec<Row> {
             output.trim_end().lines().map(|line| text::row(as_shown(line), theme::PLAIN)).collect()
         }
         ToolBody::Diffs(diffs) => {
-            let rows = fold(diff::rows(diffs, &card.heading.subject), 60, 0);
+            let rows = fold(diff::rows(diffs, subject), 60, 0);
             rows.into_iter().map(|row| text::clip(row, 4 * width)).collect()
         }
-    };
-    let subject = card.heading.subject.trim();
-    let was_cut = subject.contains('\n') || subject.width() >= LONGEST_SUBJECT;
-    let subject = if was_cut && detail == Detail::Whole { barred(subject) } else { Vec::new() };
-    [vec![first], subject, body].concat()
+    }
 }
 
 fn barred(text: &str) -> Vec<Row> {

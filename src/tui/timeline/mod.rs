@@ -2,16 +2,18 @@
 
 mod card;
 pub mod diff;
+mod plugin_card;
 
 use std::mem;
 
 use self::card::LiveCard;
 use super::{
     markdown::{self, Markdown},
+    surfaces::Pane,
     text::{self, Margin, Row},
     theme,
 };
-use crate::protocol::{Entry, Stream, Tone, ToolHeading};
+use crate::protocol::{Entry, Place, Stream, Tone, ToolHeading};
 
 pub struct Timeline {
     width: usize,
@@ -20,6 +22,8 @@ pub struct Timeline {
     ending: Ending,
     stream: Option<(Stream, Markdown)>,
     cards: Vec<LiveCard>,
+    /// The session on screen, whose live cards show.
+    pub session: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -39,7 +43,14 @@ pub enum Detail {
 
 impl Timeline {
     pub fn new(width: usize) -> Self {
-        Self { width, finished: Vec::new(), ending: Ending::Blank, stream: None, cards: Vec::new() }
+        Self {
+            width,
+            finished: Vec::new(),
+            ending: Ending::Blank,
+            stream: None,
+            cards: Vec::new(),
+            session: String::new(),
+        }
     }
 
     pub fn width(&self) -> usize {
@@ -118,14 +129,26 @@ impl Timeline {
     }
 
     /// The last `height` rows of what is unfinished, and a blank row that sets the timeline apart.
-    pub fn live_rows(&self, height: usize) -> Vec<Row> {
+    pub fn live_rows(&self, height: usize, panes: &mut [Pane]) -> Vec<Row> {
         let preview = self.stream.as_ref().map(|(_, markdown)| markdown.preview());
         let mut rows = text::split_all(&preview.unwrap_or_default(), self.width + 1);
         if !self.cards.is_empty() && self.ending == Ending::Text {
             rows.push(Row::default());
         }
         for card in &self.cards {
-            rows.extend(card.rows(self.width, height.saturating_sub(1) / self.cards.len()));
+            let place = Place::Tool(card.id().into());
+            let pane = panes.iter_mut().find(|pane| pane.surface.place == place);
+            rows.extend(card.rows(self.width, height.saturating_sub(1) / self.cards.len(), pane));
+        }
+        for pane in panes {
+            let card = plugin_card::live_rows(
+                pane,
+                &self.session,
+                self.width,
+                height.saturating_sub(rows.len() + 2),
+            );
+            let is_spaced = card.is_empty() || (rows.is_empty() && self.ending == Ending::Blank);
+            rows.extend((!is_spaced).then(Row::default).into_iter().chain(card));
         }
         if self.ending != Ending::Blank || !rows.is_empty() {
             rows.push(Row::default());
@@ -164,6 +187,7 @@ pub fn entry_rows(entry: &Entry, detail: Detail, width: usize) -> Vec<Row> {
         }
         Entry::Reasoning { text } => markdown::render(text, theme::REASONING, width),
         Entry::Notice { tone, text } => notice_rows(*tone, text, width),
+        Entry::Card(card) => plugin_card::rows(card, detail, width),
         Entry::Tool(card) => card::rows(card, detail, width),
     }
 }

@@ -271,7 +271,7 @@ impl Pager {
             text::split_all(&timeline::entry_rows(&entry, self.detail(index), width), width);
         match (&*entry, self.detail(index)) {
             (Entry::Reasoning { .. }, Detail::Folded) => rows = timeline::fold(rows, 2, 0),
-            (Entry::Tool(ToolCard { body: ToolBody::None, .. }), Detail::Whole) => {
+            (Entry::Tool(card), Detail::Whole) if *card.body.plain() == ToolBody::None => {
                 self.results_to_fetch.push(index)
             }
             _ => {}

@@ -21,7 +21,7 @@ fn a_save_is_marked_and_only_a_reload_swaps_it_in() {
     let world = world();
     let mut terminal = running(&world);
     terminal.submit("/reload").wait_for("No plugin has changed.");
-    terminal.submit("/plugins").wait_for("one  running");
+    terminal.submit("/plugins").wait_for("one         running");
     install(&world, "one", &answering("second"));
     terminal.wait_for("source changed");
     terminal.send(ESC).wait_for("is first");

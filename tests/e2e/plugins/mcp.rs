@@ -48,7 +48,7 @@ fn the_list_follows_the_server_while_it_runs() {
     world.model.play([call("shrink"), Reply::text("Shrunk."), Reply::text("Done.")]);
     terminal.submit("go").wait_for_idle("Shrunk.");
     wait_until("the list is the new one", || {
-        terminal.submit("/mcp").wait_for("web has").contains("web has 1 tool")
+        terminal.submit("/mcp list").wait_for("web has").contains("web has 1 tool")
     });
     terminal.submit("again").wait_for_idle("Done.");
     let offered = |index| world.model.request(index).tool_names().join(" ");

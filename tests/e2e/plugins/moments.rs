@@ -154,7 +154,7 @@ fn a_slash_command_is_answered_cancelled_redirected_or_made_a_prompt() {
     terminal.submit("/alias shell echo aliased").wait_for("got \"aliased");
     terminal.submit("/unknown words").wait_for_idle("Done.");
     assert_eq!(world.model.request(0).said_by("user"), ["expanded words [every]"]);
-    terminal.send("/ord").wait_for("Every · Uses a service.");
+    terminal.send("/ord").wait_for("Uses a service. (every)");
 }
 
 #[test]

@@ -117,4 +117,9 @@ fn the_reference_has_every_method_of_a_plugin_and_its_context_and_its_example_bu
         reference.split("```rust").nth(1).unwrap().split("```").next().unwrap(),
     );
     world.altatui(&["plugin", "build", "example"]).succeeds();
+    let page = include_str!("../../../docs/plugin-ui.md");
+    install(&world, "dial", page.split("```rust").nth(1).unwrap().split("```").next().unwrap());
+    let tried =
+        world.altatui(&["plugin", "run", "dial", "dial", "--keys", "down enter"]).succeeds();
+    assert_has(tried.stdout.split("above the prompt").nth(1).unwrap(), "60%");
 }

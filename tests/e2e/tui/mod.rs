@@ -6,8 +6,10 @@ mod fit;
 mod lifecycle;
 mod plugins;
 mod prompt;
+mod samples;
 mod sessions;
 mod setup;
+mod surfaces;
 mod timeline;
 mod transcript;
 

@@ -52,9 +52,9 @@ fn the_view_shows_an_error_opens_the_editor_there_and_reloads() {
     world.set("EDITOR", "sh edit.sh");
     let mut terminal = Terminal::open(&world, &[]);
     terminal.submit("/plugins").wait_for("error[E0308]: mismatched types");
-    terminal.wait_for("▸ mine  failed");
+    terminal.wait_for("▸ mine        failed");
     terminal.send(TAB).wait_for("Mine\nIt is all mine.");
-    terminal.send("er").wait_for("▸ mine  running  ");
+    terminal.send("er").wait_for("▸ mine        running  ");
     assert_eq!(world.read("line"), "+5\n");
     assert_lacks(terminal.send(ESC).wait_for("is fixed"), "Overview");
 }
@@ -66,9 +66,9 @@ fn the_view_creates_switches_and_removes() {
     let mut terminal = Terminal::open(&world, &[]);
     assert_snapshot!(terminal.submit("/plugins").wait_for("Press n"));
     terminal.send("n").submit("shout").submit("bad/name").send(ENTER).wait_for("✗");
-    terminal.send("n").submit("shout").submit("made").send(ENTER).wait_for("▸ made  running");
+    terminal.send("n").submit("shout").submit("made").send(ENTER).wait_for("▸ made        running");
     terminal.wait_for("tool shout");
-    terminal.send(" ").wait_for("▸ made  off");
+    terminal.send(" ").wait_for("▸ made        off");
     terminal.send("d").wait_for("Remove made?");
     terminal.send(ENTER).wait_for_no("Remove made?");
     assert!(source.exists());
@@ -83,6 +83,6 @@ fn the_view_asks_for_trust_and_comes_back() {
     world.write(".alta/plugins/theirs/plugin.rs", plugins::SHOUT);
     let mut terminal = Terminal::spawn(&world, BINARY, &[], (80, 24));
     terminal.choose(1).wait_for(IDLE);
-    terminal.submit("/plugins").wait_for("▸ theirs  untrusted");
-    assert_has(terminal.send("t").choose(2).wait_for("▸ theirs  failed"), "cargo");
+    terminal.submit("/plugins").wait_for("▸ theirs      untrusted");
+    assert_has(terminal.send("t").choose(2).wait_for("▸ theirs      failed"), "cargo");
 }
