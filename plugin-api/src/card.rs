@@ -9,7 +9,7 @@ use crate::{
     Context, Plugin, PluginWidget, ToolCall,
     frame::Place,
     member::{Handler, Job, Member},
-    surface::{Factory, Source, show},
+    surface::{Factory, LONGEST_MARKDOWN, Source, show},
     wire::{Contribution, Rendering},
 };
 
@@ -107,7 +107,11 @@ fn add_renderer(member: &Rc<Member>, tool: &str, make: Renderer) {
     member.add(Contribution::Renderer(tool.into()), Handler::Call(Rc::new(call)));
 }
 
-fn put(member: &Rc<Member>, session: Option<String>, card: Card, visual: Option<Factory>) {
+fn put(member: &Rc<Member>, session: Option<String>, mut card: Card, visual: Option<Factory>) {
+    let details = card.details.iter_mut().map(|(_, text)| text);
+    for text in details.chain([&mut card.markdown]) {
+        text.truncate(text.floor_char_boundary(LONGEST_MARKDOWN));
+    }
     let source = Source::Made(visual.unwrap_or_else(|| Rc::new(|| Box::new(String::new()))));
     let shown = show(member.clone(), Place::Card(session, card), source);
     member.clone().spawn(Box::pin(async { Ok(Value::Bool(shown.await)) }));

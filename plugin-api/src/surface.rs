@@ -26,7 +26,7 @@ use crate::{
 const FRAME: Duration = Duration::from_millis(33);
 /// In bytes. No grapheme that a terminal can show comes near it.
 const LONGEST_SYMBOL: usize = 64;
-const LONGEST_MARKDOWN: usize = 64 << 10;
+pub(crate) const LONGEST_MARKDOWN: usize = 64 << 10;
 
 pub(crate) type Factory = Rc<dyn Fn() -> Box<dyn PluginWidget>>;
 

@@ -45,9 +45,7 @@ pub trait Host {
     }
 
     /// Writes a line to the output of a plugin's command line.
-    fn print(&self, line: String) {
-        self.notice(Tone::Info, line);
-    }
+    fn print(&self, _line: String) {}
 
     /// Reads its input.
     fn stdin(&self) -> LocalBoxFuture<'_, anyhow::Result<String>> {

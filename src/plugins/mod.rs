@@ -32,6 +32,7 @@ pub use hooks::{Blocked, Edited, Hooks};
 pub use host::{Host, Launch, PluginConfigs, Secrets, SessionRequest};
 pub use names::{COMMAND_LINES, check_line};
 pub use roster::{AltaCommand, Offer, Roster};
+pub use runtime::signed;
 pub use samples::SKILL;
 pub use settings::{change_setting, find_setting};
 pub use supervisor::Supervisor;

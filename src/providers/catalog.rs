@@ -103,7 +103,10 @@ impl<'a> Catalog<'a> {
     /// Every key that is known.
     pub fn keys(&self) -> Vec<String> {
         let written = self.config.providers.values().filter_map(|entry| entry.api_key.clone());
-        let saved = self.credentials.providers().into_iter()
+        let saved = self
+            .credentials
+            .providers()
+            .into_iter()
             .filter_map(|name| Some(self.credentials.get(&name).ok()??.secret().into()));
         self.key_variables()
             .iter()

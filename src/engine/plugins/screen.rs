@@ -15,6 +15,7 @@ use crate::{
         calls::Call,
         inbox::{Author, Prompt, Work},
     },
+    plugins::signed,
     policy::Access,
     protocol::{Entry, Event, PluginCard, PluginEvent, Search, Tone, ToolBody},
     tools::Output,
@@ -50,9 +51,7 @@ pub(in crate::engine) async fn run_command(
         };
         match outcome.map_err(|error| anyhow!("/{name} of plugin {plugin} failed: {error}"))? {
             Outcome::Handled | Outcome::Cancelled => {}
-            Outcome::Message(text) => {
-                agent.env.outbox.notice(Tone::Info, format!("{plugin}: {text}"))
-            }
+            Outcome::Message(text) => agent.env.outbox.notice(Tone::Info, signed(&plugin, &text)),
             Outcome::Send(text) => submit(text, true)?,
             Outcome::Queue(text) => submit(text, false)?,
         }

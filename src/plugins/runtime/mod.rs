@@ -21,6 +21,7 @@ pub use local::host;
 pub use log::Log;
 pub use mailbox::{Letter, News};
 pub use process::spawn;
+pub use services::signed;
 pub use surfaces::FRAME_WAIT;
 pub use trial::Trial;
 

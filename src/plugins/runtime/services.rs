@@ -274,6 +274,7 @@ impl Services {
     }
 }
 
-fn signed(plugin: &str, text: &str) -> String {
+/// A plugin's words for the timeline.
+pub fn signed(plugin: &str, text: &str) -> String {
     format!("{plugin}: {}", &text[..text.floor_char_boundary(MAX_NOTICE)])
 }

@@ -10,7 +10,10 @@ use super::{
     text::{self, Cursor, Panel, Row},
     theme,
 };
-use crate::protocol::{Frame, KeyPress, PluginRequest, Request, Surface, SurfaceId};
+use crate::protocol::{Frame, KeyPress, Place, PluginRequest, Request, Surface, SurfaceId};
+
+/// How many bytes of Markdown are laid out where the user cannot scroll it.
+const GLIMPSE: usize = 8 << 10;
 
 #[derive(Clone)]
 pub struct Pane {
@@ -33,8 +36,7 @@ impl Pane {
     /// Takes in its surface's latest state. False if that is not among `all`.
     pub fn follow(&mut self, all: &[Surface]) -> bool {
         let Some(latest) = all.iter().find(|it| it.id == self.id()) else { return false };
-        let [old, new] = [&self.surface, latest].map(|it| it.frame.as_ref().map(|it| &it.markdown));
-        if old != new {
+        if prose(&self.surface) != prose(latest) {
             self.laid_out = None;
         }
         self.surface = latest.clone();
@@ -66,12 +68,14 @@ impl Pane {
             let notice = text::span(format!("Plugin {plugin} is not answering."), theme::CAUTION);
             return text::last(vec![text::clip(notice, width)], height).into();
         }
-        let Some(frame) = frame else { return Panel::default() };
+        let blank = Frame::default();
+        let frame = frame.as_ref().unwrap_or(&blank);
         let mut cells = Panel::from(cell_rows(frame, width));
         cells.rows.truncate(height);
         cells.cursor = frame.cursor.map(|(x, y)| Cursor { row: y.into(), column: x.into() });
         self.laid_out.take_if(|(its, _)| *its != width);
-        let (_, prose) = self.laid_out.get_or_insert_with(|| (width, markdown_rows(frame, width)));
+        let lay_out = || (width, markdown_rows(prose(&self.surface), width));
+        let (_, prose) = self.laid_out.get_or_insert_with(lay_out);
         let page = prose.len().min(height - cells.rows.len());
         let top = self.scroll.0.min(prose.len() - page);
         self.scroll = (top, page);
@@ -97,7 +101,7 @@ impl Pane {
 
 /// All of a frame that will not change.
 pub fn frame_rows(frame: &Frame, width: usize) -> Vec<Row> {
-    [markdown_rows(frame, width), cell_rows(frame, width)].concat()
+    [markdown_rows(&frame.markdown, width), cell_rows(frame, width)].concat()
 }
 
 /// Whether no cell of it would be cut off.
@@ -114,11 +118,22 @@ pub fn indented(panel: impl Into<Panel>) -> Panel {
     panel
 }
 
-fn markdown_rows(frame: &Frame, width: usize) -> Vec<Row> {
-    if frame.markdown.is_empty() {
+/// The Markdown that a surface shows. A card's own stands in while its widget draws nothing.
+fn prose(surface: &Surface) -> &str {
+    let text = match (surface.frame.as_ref().filter(|it| !it.is_empty()), &surface.place) {
+        (Some(frame), Place::Dialog(_) | Place::View { .. }) => return &frame.markdown,
+        (Some(frame), _) => &frame.markdown,
+        (None, Place::Card(_, card)) => &card.markdown,
+        (None, _) => "",
+    };
+    &text[..text.floor_char_boundary(GLIMPSE)]
+}
+
+pub fn markdown_rows(text: &str, width: usize) -> Vec<Row> {
+    if text.is_empty() {
         return Vec::new();
     }
-    text::split_all(&markdown::render(&frame.markdown, theme::PLAIN, width), width)
+    text::split_all(&markdown::render(text, theme::PLAIN, width), width)
 }
 
 fn cell_rows(frame: &Frame, width: usize) -> Vec<Row> {

@@ -2,9 +2,9 @@
 
 use super::Detail;
 use crate::{
-    protocol::{Card, Frame, Place, PluginCard},
+    protocol::{Card, Place, PluginCard},
     tui::{
-        surfaces::{self, Pane},
+        surfaces::{self, Pane, markdown_rows},
         text::{self, Row},
         theme,
     },
@@ -16,10 +16,7 @@ pub fn live_rows(pane: &mut Pane, session: &str, width: usize, height: usize) ->
     if own.is_some_and(|own| own != session) || height == 0 {
         return Vec::new();
     }
-    let inner = width.saturating_sub(2);
-    let drawn = pane.panel(inner, height - 1).rows;
-    let mut body = if drawn.is_empty() { markdown(&card.markdown, inner) } else { drawn };
-    body.truncate(height - 1);
+    let body = pane.panel(width.saturating_sub(2), height - 1).rows;
     headed("◇", &pane.surface.plugin, &card, body, width)
 }
 
@@ -31,7 +28,7 @@ pub fn rows(
     let inner = width.saturating_sub(2);
     let mut body = match frame.as_ref().filter(|frame| surfaces::fits(frame, inner)) {
         Some(frame) => surfaces::frame_rows(frame, inner),
-        None => markdown(&card.markdown, inner),
+        None => markdown_rows(&card.markdown, inner),
     };
     for (title, text) in &card.details {
         match detail {
@@ -43,7 +40,7 @@ pub fn rows(
             }
             Detail::Whole => {
                 body.extend([Row::default(), text::row(format!("▾ {title}"), theme::STRONG)]);
-                body.extend(markdown(text, inner));
+                body.extend(markdown_rows(text, inner));
             }
         }
     }
@@ -57,8 +54,4 @@ fn headed(mark: &str, plugin: &str, card: &Card, body: Vec<Row>, width: usize) -
     let mut heading = text::clip(start, width.saturating_sub(plugin.len() + 3));
     heading.push_span(text::span(format!(" · {plugin}"), theme::QUIET));
     [vec![heading], surfaces::indented(body).rows].concat()
-}
-
-fn markdown(text: &str, width: usize) -> Vec<Row> {
-    surfaces::frame_rows(&Frame { markdown: text.into(), ..Frame::default() }, width)
 }

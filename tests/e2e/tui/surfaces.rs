@@ -144,10 +144,10 @@ fn a_widget_that_misbehaves_is_clipped_or_replaced_by_a_line() {
         ("tall", "Terminal [tall]"),
         ("escape", "␛]0;owned␇␛[2J"),
         ("wide", "[wide]\n"),
-        ("spin", "frame 0000"),
+        ("spin", "frame 0"),
     ] {
         for command in ["dialog", "view"] {
-            terminal.submit(&format!("/{command} {misdeed}")).wait_for(&shown.replace("0000", "0"));
+            terminal.submit(&format!("/{command} {misdeed}")).wait_for(shown);
             assert_has(terminal.send(ESC).wait_for(IDLE), "on stage");
         }
         terminal.submit(&format!("/region {misdeed}")).wait_for(shown);
@@ -158,6 +158,19 @@ fn a_widget_that_misbehaves_is_clipped_or_replaced_by_a_line() {
     terminal.submit("/view").wait_for("[]");
     terminal.send("?").wait_for("stage panicked: at a key");
     terminal.send("k").wait_for("[k]");
+}
+
+#[test]
+fn a_dialog_and_a_view_work_in_a_tiny_terminal() {
+    let world = stage();
+    let mut terminal = open(&world, &[]);
+    for (command, shown) in [("/dialog", "17x1 Terminal [a]"), ("/view", "19x1 Terminal [a]")] {
+        terminal.submit(command).wait_for("[]");
+        terminal.resize((20, 3));
+        terminal.send("a").wait_for(shown);
+        terminal.resize((80, 24));
+        terminal.send(ESC).wait_for(IDLE);
+    }
 }
 
 #[test]
