@@ -2,6 +2,7 @@
 
 use std::{
     cell::{Cell, Ref, RefCell, RefMut},
+    path::PathBuf,
     rc::{Rc, Weak},
     sync::Arc,
     time::Instant,
@@ -42,6 +43,8 @@ pub(super) struct Agent {
     pub grants: Rc<Grants>,
     pub undo: Rc<Undo>,
     pub jobs: Jobs,
+    /// Where calls have worked since the last step, which may have instructions of its own.
+    pub visited: RefCell<Vec<PathBuf>>,
     pub remote: Remote,
     pub children: Children,
     /// The agent that started this one. Only an agent without one is shown.
@@ -80,6 +83,7 @@ impl Agent {
             grants,
             undo: parent.map(|parent| parent.undo.clone()).unwrap_or_default(),
             jobs: Jobs::default(),
+            visited: RefCell::default(),
             remote: Remote::default(),
             children: Children::default(),
             workspace: Arc::new(Workspace::new(env.paths.clone())),

@@ -5,7 +5,7 @@
 mod repeats;
 mod stages;
 
-use std::{cell::RefCell, path::PathBuf, rc::Rc};
+use std::{cell::RefCell, rc::Rc};
 
 use anyhow::{Context, anyhow};
 use repeats::Repeats;
@@ -44,8 +44,6 @@ pub(super) struct Calls {
     caller: Caller,
     approvals: Approvals,
     repeats: RefCell<Repeats>,
-    /// Where the calls have worked, which may have instructions of its own.
-    visited: RefCell<Vec<PathBuf>>,
 }
 
 /// Takes a running call's output.
@@ -64,16 +62,11 @@ impl Calls {
             caller,
             approvals,
             repeats: RefCell::default(),
-            visited: RefCell::default(),
         })
     }
 
     pub fn agent(&self) -> &Rc<Agent> {
         &self.agent
-    }
-
-    pub fn take_visited(&self) -> Vec<PathBuf> {
-        self.visited.take()
     }
 
     /// Runs the model's calls in order, read-only neighbours together, and gives each a result.
@@ -188,10 +181,7 @@ impl Calls {
             finished.output.body = ToolBody::WholeOutput(text);
         }
         let printed = self.show(finished).text;
-        instructions::start_if_new(&self.agent);
-        self.agent.session_mut().push(Message::User(
-            instructions::aside(&format!("The user ran:\n$ {command}\n{printed}")).into(),
-        ));
+        instructions::add_aside(&self.agent, &format!("The user ran:\n$ {command}\n{printed}"));
         if self.cancel.is_cancelled() { RunOutcome::Stopped } else { RunOutcome::Done }
     }
 
@@ -256,7 +246,8 @@ impl Calls {
     async fn run_with(&self, admitted: Admitted, progress: Progress) -> Finished {
         let Admitted { call, heading, action, permit } = admitted;
         let (agent, access) = (&self.agent, action.access());
-        self.visited
+        agent
+            .visited
             .borrow_mut()
             .extend(access.places().iter().map(|place| place.real().to_owned()));
         let result = async {

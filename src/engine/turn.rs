@@ -195,7 +195,7 @@ impl<'a> Turn<'a> {
         if !self.answered {
             self.unanswered = Some(agent.session().mark());
         }
-        texts.extend(instructions::news(agent, self.calls.take_visited(), !self.answered));
+        texts.extend(instructions::news(agent, agent.visited.take(), !self.answered));
         texts.retain(|text| !text.is_empty());
         if !texts.is_empty() {
             message.text = texts.join("\n\n");

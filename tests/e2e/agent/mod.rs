@@ -2,6 +2,7 @@
 
 mod children;
 mod jobs;
+mod old_files;
 mod other_agents;
 mod scripts;
 mod spaces;

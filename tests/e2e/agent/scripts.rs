@@ -36,6 +36,14 @@ fn the_model_gets_only_what_the_script_prints_and_returns() {
 }
 
 #[test]
+fn instructions_apply_where_a_script_has_worked() {
+    let world = with_code_mode(World::new());
+    world.write("sub/AGENTS.md", "Use tabs.");
+    world.result(exec("await tools.list_dir({path: 'sub'})"));
+    assert_has(world.model.last_request().body, "Use tabs.");
+}
+
+#[test]
 fn calls_run_side_by_side() {
     let world = with_code_mode(World::new());
     let code = "const meet = (a, b) => tools.shell_command({command: `touch ${a}; until [ -e ${b} ]; do sleep 0.02; done; echo ${a}`});

@@ -1,0 +1,100 @@
+//! Whether time and memory grow no faster than the work: `cargo bench --bench scale`.
+
+#![allow(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    clippy::print_stdout,
+    reason = "a benchmark prints, and fails by panicking"
+)]
+
+#[path = "../tests/support/mod.rs"]
+mod support;
+
+use std::{fs, time::Instant};
+
+use rusqlite::Connection;
+use serde_json::json;
+use support::{
+    Reply, World,
+    plugins::{self, SHOUT, install_built},
+    terminal::{IDLE, Terminal, ctrl},
+    world::BINARY,
+};
+
+/// Sets up a world of some size, and gives what to type in it and what then shows.
+type Case = fn(usize) -> (World, String, &'static str);
+
+const CASES: &[(&str, usize, Case)] = &[
+    ("tool calls in a session: resume and take a turn", 500, long_session),
+    ("sessions: open their list", 1000, many_sessions),
+    ("KB of answer", 200, |size| {
+        answer("Some **bold** words, and `code`.\n\n- An item\n\n".repeat(size * 22))
+    }),
+    ("lines in a code block", 2000, |size| {
+        answer(format!("```rust\n{}```", "let sum = add(1, \"two\"); // why\n".repeat(size)))
+    }),
+    ("plugins: start them and make a tool call", 10, many_plugins),
+];
+
+fn main() {
+    for (what, usual, case) in CASES {
+        for size in [*usual, usual * 10] {
+            let (world, keys, shown) = case(size);
+            let began = Instant::now();
+            let mut terminal = Terminal::spawn(&world, BINARY, &["--continue"], (120, 40));
+            terminal.wait_for(IDLE);
+            terminal.send(keys).wait_for(shown);
+            let (time, front_end) = (began.elapsed(), terminal.process_id().to_string());
+            let engine =
+                fs::read_to_string(format!("/proc/{front_end}/task/{front_end}/children")).unwrap();
+            println!(
+                "{time:>8.1?} {:>4} MB  {size} {what}",
+                (peak_kb(&front_end) + peak_kb(engine.trim())) / 1000
+            );
+        }
+    }
+}
+
+fn peak_kb(process: &str) -> u64 {
+    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+    status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap()
+}
+
+fn answer(text: String) -> (World, String, &'static str) {
+    let world = World::new();
+    world.model.play([Reply::text(text + "\nThe end.")]);
+    (world, "go\r".into(), "The end.")
+}
+
+/// Nothing is compacted, so the request holds every call.
+fn long_session(calls: usize) -> (World, String, &'static str) {
+    let world = World::speaking("openai-chat", "context_window = 100_000_000");
+    world.write("a", "a line of forty bytes, give or take one\n".repeat(50));
+    let batch = (0..250)
+        .fold(Reply::default(), |reply, _| reply.and_call("read_file", json!({"path": "a"})));
+    world.model.count_by_size();
+    world.results(&[], vec![batch; calls / 250]);
+    world.model.play([Reply::text("The end.")]);
+    (world, "go\r".into(), "The end.")
+}
+
+fn many_sessions(count: usize) -> (World, String, &'static str) {
+    let world = World::new();
+    world.results(&[], []);
+    let copy = "WITH RECURSIVE n (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < ?)
+        INSERT INTO sessions (id, project, title, updated_at, state)
+        SELECT printf('%012d', i), project, 'older ' || i, updated_at - i, state FROM n, sessions";
+    Connection::open(world.alta_home.join("alta.db"))
+        .unwrap()
+        .execute(copy, [count as u32])
+        .unwrap();
+    (world, ctrl('t'), "older 2")
+}
+
+fn many_plugins(count: usize) -> (World, String, &'static str) {
+    let world = plugins::world();
+    (0..count).for_each(|number| install_built(&world, &format!("p{number}"), SHOUT));
+    world.model.play([Reply::shell("ls"), Reply::text("The end.")]);
+    (world, "go\r".into(), "The end.")
+}
