@@ -111,10 +111,8 @@ fn plugin() -> Plugin<Columns> {
             Ok(fitting.map(|(name, about)| Choice::new(name, about)).collect())
         })
         .command_line(CommandLine::new("board", "Open this project's board"), async |cx, _| {
-            let mut board = Board::open(cx.clone(), "").await?;
-            cx.ui().full_screen("Board", &mut board).await;
-            // The process ends with the handler, so the last change is waited for.
-            board.store.0.write(&board.store.1, &cx.read(Columns::clone)).await.map(|()| 0)
+            cx.ui().full_screen("Board", &mut Board::open(cx.clone(), "").await?).await;
+            Ok(0)
         })
 }
 

@@ -74,7 +74,7 @@ fn board_is_the_same_in_a_session_and_from_the_shell() {
     alone.wait_for("To do · 0");
     alone.send("n").wait_for("Plugin board: New card");
     alone.submit("Plan").wait_for("▸ Plan");
-    
+    crate::support::wait_until("it is saved", || world.has(".alta/plugin-data/board/board.json"));
     assert_eq!(alone.send("q").wait_for_exit(), 0);
 
     let mut terminal = Terminal::open(&world, &[]);
