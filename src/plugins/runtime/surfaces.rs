@@ -77,10 +77,11 @@ impl Surfaces {
         let frame = replaced.and_then(|card| card.seen.borrow().frame.clone());
         let frame = frame.map(|old| Frame { rows: old.rows, ..Frame::default() });
         let id = SurfaceId(self.env.surfaces.replace(self.env.surfaces.get() + 1));
-        let trial = self.trial.borrow().clone();
+        // A command is tried for no session, so a session's card is none of its doing.
+        let is_own = !matches!(place, Place::Region(_) | Place::Tool(_) | Place::Card(Some(_), _));
         let surface = Rc::new(Surface {
             request,
-            trial: trial.filter(|_| !matches!(place, Place::Region(_) | Place::Tool(_))),
+            trial: self.trial.borrow().clone().filter(|_| is_own),
             seen: RefCell::new(protocol::Surface { id, plugin, place, frame, is_stalled: false }),
             viewport: Cell::new(None),
             unanswered: watch::Sender::new(0),
