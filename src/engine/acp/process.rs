@@ -113,7 +113,10 @@ impl Process {
                 let closed = connection.await;
                 match (tokio::time::timeout(Duration::from_millis(500), child.wait()).await, closed)
                 {
-                    (Ok(Ok(status)), Ok(())) => format!("it ended ({status})"),
+                    // An exit also breaks the pipe. A signal may be what our closing it has caused.
+                    (Ok(Ok(status)), closed) if closed.is_ok() || status.code().is_some() => {
+                        format!("it ended ({status})")
+                    }
                     (_, Ok(())) => "it closed its output".into(),
                     (_, Err(error)) => words(&error),
                 }
