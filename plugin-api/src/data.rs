@@ -3,6 +3,7 @@
 use std::{path::Path, rc::Rc};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use tokio::sync::Mutex;
 
 use crate::{
     Context, Result,
@@ -53,6 +54,19 @@ impl Data {
     /// Saves a value in place of the last.
     pub async fn write(&self, name: &str, value: &impl Serialize) -> Result {
         self.ask(name, DataAction::Write(serde_json::to_value(value)?)).await.map(drop)
+    }
+
+    /// Changes the value as it is saved now, which another altatui may have written, and gives the result.
+    pub async fn update<T: Default + Serialize + DeserializeOwned>(
+        &self,
+        name: &str,
+        change: impl FnOnce(&mut T),
+    ) -> Result<T> {
+        static TURN: Mutex<()> = Mutex::const_new(());
+        let _turn = TURN.lock().await;
+        let mut value = self.read(name).await?.unwrap_or_default();
+        change(&mut value);
+        self.write(name, &value).await.map(|()| value)
     }
 
     /// Deletes a value, if it is there.

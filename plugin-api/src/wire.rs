@@ -147,6 +147,8 @@ pub struct About {
     pub description: String,
     /// How long its hooks may take, if not the usual time.
     pub hook_timeout_ms: Option<u64>,
+    /// Whether it judges tool calls, and so is missed if it fails to start.
+    pub judges_calls: bool,
     /// What becomes of a tool call that its hook could not judge.
     pub on_failure: OnFailure,
     /// Its commands of the command line, which are known without starting it.

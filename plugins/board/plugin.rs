@@ -32,28 +32,39 @@ impl Board {
         Ok(Self { cx, store, column: 0, row: 0 })
     }
 
-    /// Saves the board once `work` has changed it.
-    fn save_after(&self, work: impl AsyncFnOnce(&Cx) + 'static) {
-        let (data, name) = self.store.clone();
+    fn add(&self) {
+        let (store, column) = (self.store.clone(), self.column);
         self.cx.spawn(async move |cx| {
-            work(&cx).await;
-            data.write(&name, &cx.read(Columns::clone)).await
+            if let Some(card) =
+                cx.ui().input("New card", "").await.filter(|it| !it.trim().is_empty())
+            {
+                change(&cx, store, move |columns| columns[column].push(card.clone()));
+            }
+            Ok(())
         });
     }
 
     /// Takes the selected card away, and puts it in column `to` if there is one.
     fn carry(&mut self, to: Option<usize>) {
-        self.cx.update(|columns| {
-            if self.row < columns[self.column].len() {
-                let card = columns[self.column].remove(self.row);
-                if let Some(to) = to {
-                    (self.column, self.row) = (to, columns[to].len());
-                    columns[to].push(card);
-                }
-            }
+        let from = self.column;
+        let Some(card) = self.cx.read(|columns| columns[from].get(self.row).cloned()) else {
+            return;
+        };
+        change(&self.cx, self.store.clone(), move |columns| {
+            let taken =
+                columns[from].iter().position(|it| *it == card).map(|at| columns[from].remove(at));
+            to.inspect(|to| columns[*to].extend(taken));
         });
-        self.save_after(async |_| {});
+        if let Some(to) = to {
+            (self.column, self.row) = (to, self.cx.read(|columns| columns[to].len() - 1));
+        }
     }
+}
+
+/// Shows a change at once, and makes it to the saved board too, which another terminal may have changed.
+fn change(cx: &Cx, (data, name): (Data, String), change: impl Fn(&mut Columns) + 'static) {
+    cx.update(&change);
+    cx.spawn(async move |_| data.update(&name, change).await.map(drop));
 }
 
 impl PluginWidget for Board {
@@ -73,18 +84,14 @@ impl PluginWidget for Board {
     }
 
     fn key(&mut self, key: KeyPress) -> Flow {
-        let (column, left, right) =
-            (self.column, self.column.saturating_sub(1), 2.min(self.column + 1));
+        let (left, right) = (self.column.saturating_sub(1), 2.min(self.column + 1));
         match key {
             KeyPress::Left => self.column = left,
             KeyPress::Right => self.column = right,
             KeyPress::Char('<') => self.carry(Some(left)),
             KeyPress::Char('>' | ' ') => self.carry(Some(right)),
             KeyPress::Char('d') => self.carry(None),
-            KeyPress::Char('n') => self.save_after(async move |cx| {
-                let card = cx.ui().input("New card", "").await.filter(|it| !it.trim().is_empty());
-                cx.update(|columns| columns[column].extend(card));
-            }),
+            KeyPress::Char('n') => self.add(),
             KeyPress::Char('q') => return Flow::Close,
             _ => {}
         }

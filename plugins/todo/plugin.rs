@@ -7,7 +7,7 @@ use ratatui::{
     widgets::Widget,
 };
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Todo {
     text: String,
     done: bool,
@@ -82,10 +82,19 @@ struct Checklist {
 }
 
 impl Checklist {
-    /// Shows the change at once, and saves it in the background.
-    fn change(&self, change: impl FnOnce(&mut Vec<Todo>)) {
-        self.cx.update(change);
-        self.cx.spawn(async |cx| save(&cx).await);
+    /// Shows the change at once, and makes it to the saved list too, which may have grown meanwhile.
+    fn change(&self, change: impl Fn(&mut Vec<Todo>) + 'static) {
+        self.cx.update(&change);
+        self.cx.spawn(async |cx| cx.data(Scope::Project).update("list", change).await.map(drop));
+    }
+
+    fn change_selected(&self, change: fn(&mut Vec<Todo>, usize)) {
+        let item = self.cx.read(|all| all.get(self.selected).cloned());
+        self.change(move |all| {
+            if let Some(at) = all.iter().position(|it| Some(it) == item.as_ref()) {
+                change(all, at);
+            }
+        });
     }
 }
 
@@ -108,23 +117,23 @@ impl PluginWidget for Checklist {
     }
 
     fn key(&mut self, key: KeyPress) -> Flow {
-        let (at, is_item) = (self.selected, self.selected < self.cx.read(Vec::len));
         match key {
-            KeyPress::Char(' ') if self.typed.is_empty() && is_item => {
-                self.change(|all| all[at].done ^= true)
+            KeyPress::Char(' ') if self.typed.is_empty() => {
+                self.change_selected(|all, at| all[at].done ^= true)
             }
-            KeyPress::Delete if is_item => self.change(|all| drop(all.remove(at))),
+            KeyPress::Delete => self.change_selected(|all, at| drop(all.remove(at))),
             KeyPress::Char(letter) => self.typed.push(letter),
             KeyPress::Paste(ref text) => self.typed.push_str(&text.replace('\n', " ")),
             KeyPress::Backspace => drop(self.typed.pop()),
             KeyPress::Enter if self.typed.trim().is_empty() => return Flow::Close,
             KeyPress::Enter => {
-                let text = std::mem::take(&mut self.typed).trim().into();
-                self.change(|all| all.push(Todo { text, done: false }));
+                let item =
+                    Todo { text: std::mem::take(&mut self.typed).trim().into(), done: false };
+                self.change(move |all| all.push(item.clone()));
             }
             _ => {}
         }
-        self.selected = key.steer(at, self.cx.read(Vec::len));
+        self.selected = key.steer(self.selected, self.cx.read(Vec::len));
         Flow::Stay
     }
 
@@ -164,17 +173,14 @@ fn choices(cx: &Cx, typed: &str) -> Vec<Choice> {
 }
 
 async fn add(cx: &Cx, text: &str) -> Result {
-    // Another terminal may have changed the list.
-    load(cx).await?;
-    cx.update(|all| all.push(Todo { text: text.trim().into(), done: false }));
-    save(cx).await
+    save(cx, |all| all.push(Todo { text: text.trim().into(), done: false })).await
 }
 
 async fn finish(cx: &Cx, text: &str) -> Result {
-    load(cx).await?;
-    let found = cx.update(|all| all.iter_mut().find(|it| it.text == text).map(|it| it.done = true));
-    found.ok_or(format!("there is no to-do “{text}”"))?;
-    save(cx).await
+    let mut found = None;
+    save(cx, |all| found = all.iter_mut().find(|it| it.text == text).map(|it| it.done = true))
+        .await?;
+    Ok(found.ok_or(format!("there is no to-do “{text}”"))?)
 }
 
 async fn load(cx: &Cx) -> Result {
@@ -183,8 +189,10 @@ async fn load(cx: &Cx) -> Result {
     Ok(())
 }
 
-async fn save(cx: &Cx) -> Result {
-    cx.data(Scope::Project).write("list", &cx.read(Vec::clone)).await
+async fn save(cx: &Cx, change: impl FnOnce(&mut Vec<Todo>)) -> Result {
+    let saved = cx.data(Scope::Project).update("list", change).await?;
+    cx.update(|all| *all = saved);
+    Ok(())
 }
 
 #[cfg(test)]

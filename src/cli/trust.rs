@@ -38,7 +38,7 @@ pub(super) fn run(verb: Option<Verb>, paths: &Paths) -> anyhow::Result<Exit> {
             trust::list(paths)?.iter().try_for_each(|repository| say(repository))?
         }
         Some(Verb::Revoke) => say(if trust::revoke(paths)? {
-            "This repository is no longer trusted."
+            "This repository is no longer trusted. An altatui that runs here keeps its plugins and config until /restart."
         } else {
             "This repository was not trusted."
         })?,

@@ -14,7 +14,7 @@ pub use atomic::{lock_folder, write_atomically};
 pub use edit::{edit_toml, set_or_remove, table_at};
 pub use layer::ConfigError;
 pub use log::LogFile;
-pub use paths::{Paths, private_dir};
+pub use paths::{GENERATED, Paths, is_plugin_folder, private_dir};
 pub use period::Period;
 pub use rule::Rule;
 pub use settings::*;

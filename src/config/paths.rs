@@ -141,3 +141,13 @@ impl Paths {
 pub fn private_dir(path: &Path) -> io::Result<()> {
     fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
+
+/// What altatui and cargo generate directly in a plugin's folder. No build reads them.
+pub const GENERATED: &[&str] = &["Cargo.toml", "Cargo.lock", ".gitignore", "target", ".git"];
+
+/// Not one in which a switch of branch has left only generated files.
+pub fn is_plugin_folder(path: &Path) -> bool {
+    let Ok(entries) = path.read_dir() else { return path.is_dir() };
+    let mut names = entries.flatten().map(|entry| entry.file_name()).peekable();
+    names.peek().is_none() || names.any(|name| GENERATED.iter().all(|it| name != *it))
+}

@@ -11,7 +11,7 @@ use serde_json::{Map, Value, json};
 use super::{PluginConfigs, build::ENTRY};
 use crate::{
     builtin::{self, BuiltIn},
-    config::{Paths, PluginConfig},
+    config::{Paths, PluginConfig, is_plugin_folder},
     protocol::{PluginScope, PluginState},
 };
 
@@ -90,6 +90,15 @@ impl Found {
         self.held.is_none() && self.built_in.is_none()
     }
 
+    /// Whether it is back in force, or stands where another was. Left stopped, it would guard nothing.
+    pub fn takes_over_from(&self, earlier: &Self) -> bool {
+        let was_off = matches!(earlier.held, Some(PluginState::Disabled | PluginState::Shadowed));
+        let is_same =
+            earlier.folder == self.folder && earlier.id.split('@').next() == Some(&self.id);
+        self.held.is_none()
+            && if is_same { was_off } else { earlier.id == self.id && earlier.held.is_none() }
+    }
+
     pub fn hold(&mut self, state: PluginState, remark: String) {
         self.held = Some(state);
         self.remarks.push(remark);
@@ -125,7 +134,15 @@ pub(super) fn root(paths: &Paths, scope: PluginScope) -> Option<PathBuf> {
 }
 
 /// Every plugin, in the order of their ids, and the built-in ones last.
-pub(super) fn discover(paths: &Paths, configs: &PluginConfigs, trusted: bool) -> Vec<Found> {
+///
+/// A project's plugin puts another out of action only if `may_shadow` its folder, since that may have
+/// appeared after the workspace was trusted.
+pub(super) fn discover(
+    paths: &Paths,
+    configs: &PluginConfigs,
+    trusted: bool,
+    may_shadow: impl Fn(&Path) -> bool,
+) -> Vec<Found> {
     let built_in = |it: &'static BuiltIn| Found {
         built_in: Some(it),
         ..Found::new(it.id.into(), PluginScope::BuiltIn, PathBuf::new(), configs)
@@ -142,7 +159,9 @@ pub(super) fn discover(paths: &Paths, configs: &PluginConfigs, trusted: bool) ->
         }
         for (id, folder) in places {
             let mut found = Found::new(id, scope, folder, configs);
-            if scope == PluginScope::Project && !trusted && found.can_shadow() {
+            let usurps =
+                || all.iter().any(|other| other.id == found.id) && !may_shadow(&found.folder);
+            if scope == PluginScope::Project && found.can_shadow() && (!trusted || usurps()) {
                 let remark = "This workspace is not trusted; `altatui trust` lets its plugins run.";
                 found.hold(PluginState::Untrusted, remark.into());
             }
@@ -175,6 +194,6 @@ fn subfolders(root: &Path) -> Vec<(String, PathBuf)> {
     let entries = fs::read_dir(root).into_iter().flatten().flatten();
     entries
         .map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path()))
-        .filter(|(name, path)| !name.starts_with('.') && path.is_dir())
+        .filter(|(name, path)| !name.starts_with('.') && is_plugin_folder(path))
         .collect()
 }

@@ -61,7 +61,11 @@ impl Owner for SlotOwner {
             }
             None => {}
         }
-        Ok((id, Some(setup).filter(|_| !is_off && elsewhere.is_none())))
+        let runs = !is_off && elsewhere.is_none();
+        if let Some(slot) = self.slot.upgrade().filter(|_| runs && about.judges_calls) {
+            slot.expect_guard((id.clone(), about.on_failure));
+        }
+        Ok((id, runs.then_some(setup)))
     }
 
     fn note(&self, problem: &str) {

@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use alta_plugin_api::wire::Activated;
+use alta_plugin_api::{OnFailure, wire::Activated};
 use anyhow::{Context, anyhow, bail, ensure};
 use tokio::{sync::Mutex, task::JoinHandle};
 
@@ -177,6 +177,14 @@ impl Slot {
     pub async fn test(&self) -> anyhow::Result<TestRun> {
         let (found, sources) = (self.found(), self.approved_sources(Cause::Asked).await?);
         self.builder.test(self.job(&found, &sources, false)).await
+    }
+
+    /// Before it has started, so that no call goes unjudged if it never does.
+    pub fn expect_guard(&self, guard: (String, OnFailure)) {
+        self.change(|it| {
+            it.record.guards.retain(|(id, _)| *id != guard.0);
+            it.record.guards.push(guard);
+        });
     }
 
     pub fn count_hook(&self, time: Duration) {

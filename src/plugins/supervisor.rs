@@ -443,7 +443,15 @@ impl Supervisor {
 
     pub(super) fn scan(&self) {
         let mut old = self.slots.take();
-        for mut found in discover(&self.env.paths, &self.configs.borrow(), self.trusted.get()) {
+        let before: Vec<_> = old.iter().map(|slot| slot.found()).collect();
+        let may_shadow = |folder: &Path| {
+            let stands = before
+                .iter()
+                .any(|it| it.folder == folder && it.held != Some(PluginState::Untrusted));
+            before.is_empty() || stands || self.env.host.is_approved(folder)
+        };
+        let all = discover(&self.env.paths, &self.configs.borrow(), self.trusted.get(), may_shadow);
+        for mut found in all {
             if self.env.off {
                 found.hold(
                     PluginState::Disabled,
@@ -460,7 +468,12 @@ impl Supervisor {
             if found.has_live_source() {
                 self.stir.notify_one();
             }
+            let is_due =
+                self.started.get() && before.iter().any(|earlier| found.takes_over_from(earlier));
             slot.update(found);
+            if is_due {
+                slot.load_and_tell(Cause::Unasked);
+            }
             self.slots.borrow_mut().push(slot);
         }
         old.iter().for_each(|slot| slot.abandon());

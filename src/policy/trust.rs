@@ -16,10 +16,8 @@ use base64::prelude::*;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::config::{Config, Paths, write_atomically};
+use crate::config::{Config, GENERATED, Paths, is_plugin_folder, write_atomically};
 
-/// What altatui and cargo generate directly in a plugin's folder. No build reads them.
-const GENERATED: &[&str] = &["Cargo.toml", "Cargo.lock", ".gitignore", "target", ".git"];
 const MAX_FILES: usize = 10_000;
 const MAX_BYTES: u64 = 64 << 20;
 
@@ -182,7 +180,7 @@ fn find_parts(paths: &Paths) -> Vec<PathBuf> {
         .flatten()
         .flatten()
         .map(|entry| entry.path())
-        .filter(|path| path.is_dir());
+        .filter(|path| is_plugin_folder(path));
     [config, folder.join("mcp.json")]
         .into_iter()
         .filter(|file| file.exists())

@@ -53,7 +53,10 @@ impl Terminal {
     #[track_caller]
     pub fn open(world: &World, arguments: &[&str]) -> Self {
         let terminal = Self::spawn(world, BINARY, arguments, (80, 24));
-        terminal.wait_for("~/project");
+        // A question stands in the status line's place.
+        terminal.wait_for_screen("has the engine's word", |it| {
+            it.contains("~/project") || it.contains("\n? ")
+        });
         terminal
     }
 

@@ -13,6 +13,7 @@ impl<S: 'static> Plugin<S> {
         self,
         handler: impl AsyncFn(Context<S>, ToolCall) -> Result<Verdict> + 'static,
     ) -> Self {
+        self.cx.member.about.borrow_mut().judges_calls = true;
         self.hook(handler)
     }
 

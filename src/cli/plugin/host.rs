@@ -16,7 +16,7 @@ use crate::{
     config::{Config, Paths},
     engine::ProjectFiles,
     plugins::{Host, PluginConfigs, Secrets},
-    policy::trust::Fingerprint,
+    policy::trust::{Fingerprint, Trust},
     protocol::{Answer, BuildProgress, Form, Place, PluginEvent, Surface, Theme, Tone, printable},
     providers::{Catalog, auth::Prompter},
 };
@@ -52,6 +52,15 @@ impl ShellHost {
             surfaces: watch::Sender::default(),
             theme: Config::load(paths, trusted).unwrap_or_default().ui.theme,
         })
+    }
+
+    /// Naming a plugin to build vouches for it, if it is all that has changed in a trusted project.
+    pub fn vouch_for(&mut self, id: &str) -> anyhow::Result<()> {
+        if !self.trusted && self.project_files == ProjectFiles::IfTrusted {
+            let trust = Fingerprint::take(&self.paths)?.check(&self.paths)?;
+            self.trusted = trust == Trust::Stale(vec![format!(".alta/plugins/{id}")]);
+        }
+        Ok(())
     }
 
     pub fn trusted(&self) -> bool {

@@ -28,7 +28,11 @@ pub(super) struct Plugin {
 
 impl Plugin {
     pub fn run(self, paths: &Paths, project_files: ProjectFiles) -> anyhow::Result<Exit> {
-        let plugins = manager(paths, project_files)?;
+        let mut host = ShellHost::new(paths, project_files)?;
+        if let Verb::Build { id } | Verb::Reload { id } | Verb::Test { id } = &self.verb {
+            host.vouch_for(id)?;
+        }
+        let plugins = managed_by(host, paths)?;
         let outcome = block_on(async {
             plugins.report_progress();
             // A build is in a process group of its own, which Ctrl+C does not reach.
@@ -58,7 +62,11 @@ pub(super) fn manager(
     paths: &Paths,
     project_files: ProjectFiles,
 ) -> anyhow::Result<Rc<Supervisor>> {
-    let host = Rc::new(ShellHost::new(paths, project_files)?);
+    managed_by(ShellHost::new(paths, project_files)?, paths)
+}
+
+fn managed_by(host: ShellHost, paths: &Paths) -> anyhow::Result<Rc<Supervisor>> {
+    let host = Rc::new(host);
     let launch = Launch { paths: paths.clone(), headless: true, no_plugins: false };
     Ok(Supervisor::new(launch, host.clone(), host.configs()?, host.trusted()))
 }

@@ -3,6 +3,7 @@
 mod agent;
 mod building;
 mod command_line;
+mod guards;
 mod hooks;
 mod live;
 mod mcp;
