@@ -24,7 +24,7 @@ use crate::protocol::{Event, PluginEvent, PluginRequest, Request, Tone, printabl
 
 /// The least time between two frames that only show more of a stream.
 const FRAME_INTERVAL: Duration = Duration::from_millis(33);
-/// How long a frame waits for the engine to stop a run, so that one write shows all of that.
+/// How long a frame waits for the engine to stop a run, or a plugin to take a key, so that one write shows all of that.
 const ANSWER_TIME: Duration = Duration::from_millis(10);
 /// The longest that a backlog of events keeps keys waiting.
 const TURN: Duration = Duration::from_millis(8);
@@ -162,7 +162,10 @@ impl<'a> EventLoop<'a> {
         while let Some(effect) = self.app.next_effect() {
             match effect {
                 Effect::Send(request) => {
-                    if request == Request::Interrupt {
+                    if matches!(
+                        request,
+                        Request::Interrupt | Request::Plugin(PluginRequest::Key(..))
+                    ) {
                         self.next_frame = Some(Instant::now() + ANSWER_TIME);
                     }
                     self.awaits_plugin |= matches!(
