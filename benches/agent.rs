@@ -19,7 +19,7 @@ use std::{
 };
 
 use serde_json::json;
-use support::{Reply, World, world::AUTO};
+use support::{Reply, World, median, world::AUTO};
 
 const RUNS: usize = 21;
 
@@ -88,12 +88,7 @@ fn large_tree(world: &World) {
     let checkpoint = || steps(world, AUTO, vec![Reply::shell("touch edited")])[0];
     let (status, first) = (program(world, "git status"), checkpoint());
     compare("first checkpoint", first, "git status", status);
-    compare(
-        "repeat checkpoint",
-        median((0..RUNS).map(|_| checkpoint()).collect()),
-        "git status",
-        status,
-    );
+    compare("repeat checkpoint", median((0..RUNS).map(|_| checkpoint())), "git status", status);
 }
 
 /// For each reply, the time from its request to the next.
@@ -104,18 +99,13 @@ fn steps(world: &World, flags: &[&str], replies: Vec<Reply>) -> Vec<Duration> {
 }
 
 fn program(world: &World, line: &str) -> Duration {
-    median((0..RUNS).map(|_| once(world, line)).collect())
+    median((0..RUNS).map(|_| once(world, line)))
 }
 
 fn once(world: &World, line: &str) -> Duration {
     let (words, began): (Vec<_>, _) = (line.split(' ').collect(), Instant::now());
     assert!(world.program(words[0]).args(&words[1..]).output().unwrap().status.success(), "{line}");
     began.elapsed()
-}
-
-fn median(mut times: Vec<Duration>) -> Duration {
-    times.sort();
-    times[times.len() / 2]
 }
 
 fn compare(ours: &str, time: Duration, theirs: &str, bar: Duration) {

@@ -21,7 +21,7 @@ use std::{
 };
 
 use support::{
-    Reply, World,
+    Reply, World, median,
     plugins::{SHOUT, answering, hide_cargo, install, install_built, status, world},
     terminal::{BACKSPACE, IDLE, Terminal, ctrl},
     world::{AUTO, BINARY, Ran},
@@ -299,10 +299,4 @@ fn time(work: impl FnOnce()) -> Duration {
     let began = Instant::now();
     work();
     began.elapsed()
-}
-
-fn median(times: impl IntoIterator<Item = Duration>) -> Duration {
-    let mut times: Vec<_> = times.into_iter().collect();
-    times.sort();
-    times[times.len() / 2]
 }

@@ -45,3 +45,9 @@ pub fn assert_has(text: impl AsRef<str>, part: &str) {
 pub fn assert_lacks(text: impl AsRef<str>, part: &str) {
     assert!(!text.as_ref().contains(part), "{part:?} is in:\n{}", text.as_ref());
 }
+
+pub fn median(times: impl IntoIterator<Item = Duration>) -> Duration {
+    let mut times: Vec<_> = times.into_iter().collect();
+    times.sort();
+    times[times.len() / 2]
+}
