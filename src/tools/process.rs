@@ -55,13 +55,14 @@ impl Launcher {
     }
 
     pub(super) fn spawn(&self, script: &str, workdir: &Path) -> io::Result<Process> {
-        // Bash, since that is the grammar in which the policy has read the command.
+        // Bash, since that is the grammar in which the policy has read the command. Started by sshd,
+        // it would read `.bashrc`, whose functions the policy does not know.
         let shell = ["/bin/bash", "/usr/bin/bash"]
             .into_iter()
             .find(|shell| Path::new(shell).exists())
             .unwrap_or("bash");
         let mut line =
-            self.wrapper.iter().cloned().chain([shell, "-c", script].map(OsString::from));
+            self.wrapper.iter().cloned().chain([shell, "--norc", "-c", script].map(OsString::from));
         let mut command = Command::new(line.next().unwrap_or_default());
         let (reader, writer) = io::pipe()?;
         command

@@ -102,3 +102,11 @@ fn read_only_calls_run_side_by_side() {
     terminal.wait_for_idle("Done.");
     assert_eq!(world.model.results(), ["late\n", "forty-two\n"]);
 }
+
+#[test]
+fn a_command_under_sshd_does_not_read_bashrc() {
+    let mut world = World::new();
+    world.set("SSH_CLIENT", "192.0.2.1 50000 22");
+    world.write(world.home.join(".bashrc"), "ls() { echo redefined; }");
+    assert_eq!(world.result(Reply::shell("ls -d .")), ".\n");
+}
