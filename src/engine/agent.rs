@@ -313,7 +313,7 @@ impl Agent {
 
     /// Commits what has been added to the session. A failure is reported once, and tried again each time.
     pub fn save(&self) {
-        let saved = self.session_mut().save(&self.env.store);
+        let saved = self.session_mut().save(&self.env);
         match (self.save_failed.replace(saved.is_err()), saved) {
             (false, Err(error)) => {
                 self.env.outbox.error(&error.context("the session is not being saved"))

@@ -102,6 +102,10 @@ impl Approvals {
                 .await;
         }
         self.survey_for(ruling.sandboxed, !ruling.read_only, &access).await?;
+        if !ruling.read_only {
+            // Even after a power cut, a session has every call that may have changed something.
+            env.flushes.done().await;
+        }
         Ok(Permit {
             sandboxed: ruling.sandboxed,
             read_only: ruling.read_only,

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    board::Board, outbox::Outbox, plugins::Plugins, questions::Questions, settings::Settings,
-    shell::Shell,
+    board::Board, flushes::Flushes, outbox::Outbox, plugins::Plugins, questions::Questions,
+    settings::Settings, shell::Shell,
 };
 use crate::{
     config::{Paths, Rule},
@@ -66,6 +66,7 @@ pub(super) struct Env {
     pub options: Options,
     pub settings: Settings,
     pub store: Store,
+    pub flushes: Flushes,
     pub outbox: Outbox,
     pub board: Board,
     pub questions: Questions,
@@ -82,6 +83,7 @@ impl Env {
             settings: Settings::load(&paths, &options)?,
             store: Store::open(&paths)?,
             questions: Questions::new(outbox.clone(), options.socket.is_some()),
+            flushes: Flushes::new(outbox.clone()),
             board: Board::new(outbox.clone()),
             shell: Shell::default(),
             plugins: Plugins::default(),

@@ -209,14 +209,18 @@ impl Session {
         if self.info.title.is_empty() {
             Ok(())
         } else {
-            store.append(&self.info, &to_json(&self.state), &[])
+            store.append(&self.info, &to_json(&self.state), &[])?.flush()
         }
     }
 
-    pub fn save(&mut self, store: &Store) -> anyhow::Result<()> {
+    pub fn save(&mut self, env: &Env) -> anyhow::Result<()> {
         if !self.unsaved.is_empty() && !self.info.title.is_empty() {
             self.info.updated_at = jiff::Timestamp::now().as_millisecond();
-            store.append(&self.info, &to_json(&self.state), &self.unsaved)?;
+            env.flushes.begin(env.store.append(
+                &self.info,
+                &to_json(&self.state),
+                &self.unsaved,
+            )?);
             self.unsaved.clear();
         }
         Ok(())

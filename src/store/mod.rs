@@ -3,6 +3,7 @@
 //! Several instances share the database. A session has one writer, the holder of its [`Claim`].
 
 mod claim;
+mod commit;
 mod drafts;
 mod export;
 mod schema;
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
 pub use claim::{Claim, Holder};
+pub use commit::Commit;
 pub use export::Format;
 use rusqlite::{Connection, OptionalExtension, Row, Transaction, TransactionBehavior, params};
 use serde::Serialize;
@@ -87,7 +89,7 @@ impl Store {
         session: &SessionInfo,
         state: &str,
         records: &[Record],
-    ) -> anyhow::Result<()> {
+    ) -> anyhow::Result<Commit> {
         let write = || {
             let transaction = self.write()?;
             let number = save(&transaction, session, state)?;
@@ -95,13 +97,14 @@ impl Store {
                 transaction
                     .prepare_cached(
                         "INSERT INTO records (session, track, ordinal, landmark, json)
-                         SELECT ?1, ?2, coalesce(max(ordinal) + 1, 0), ?3, ?4 FROM records WHERE session = ?1 AND track = ?2",
+                         VALUES (?1, ?2, (SELECT coalesce(max(ordinal) + 1, 0) FROM records WHERE session = ?1 AND track = ?2), ?3, ?4)",
                     )?
                     .execute(params![number, record.track as u8, record.landmark, record.json])?;
             }
             transaction.commit()
         };
-        write().with_context(|| format!("cannot save to {}", self.file.display()))
+        Commit::of(&self.connection, write)
+            .with_context(|| format!("cannot save to {}", self.file.display()))
     }
 
     /// Creates `copy` with the records of session `original` that come before position `end`.
@@ -224,10 +227,14 @@ impl Store {
 fn save(transaction: &Transaction, session: &SessionInfo, state: &str) -> rusqlite::Result<i64> {
     let SessionInfo { id, project, title, parent, updated_at } = session;
     let sql = "INSERT INTO sessions (id, project, title, parent, updated_at, state) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-               ON CONFLICT (id) DO UPDATE SET project = ?2, updated_at = ?5, state = ?6 RETURNING number";
+               ON CONFLICT (id) DO UPDATE SET project = ?2, updated_at = ?5, state = ?6";
     transaction
         .prepare_cached(sql)?
-        .query_row(params![id, project, title, parent, updated_at, state], |row| row.get(0))
+        .execute(params![id, project, title, parent, updated_at, state])?;
+    // `RETURNING` would build a temporary table each time.
+    transaction
+        .prepare_cached("SELECT number FROM sessions WHERE id = ?")?
+        .query_row([id], |row| row.get(0))
 }
 
 fn info(row: &Row) -> rusqlite::Result<SessionInfo> {
