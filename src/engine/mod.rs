@@ -15,10 +15,12 @@ mod compaction;
 mod drafts;
 mod env;
 mod exec;
+mod flushes;
 mod grants;
 mod inbox;
 mod instructions;
 mod jobs;
+mod link;
 mod lookups;
 mod mentions;
 mod outbox;
@@ -39,7 +41,7 @@ use std::{cell::RefCell, rc::Rc, time::Duration};
 
 use anyhow::Context;
 pub use env::{Options, ProjectFiles, Resume};
-pub use outbox::Link;
+pub use link::Link;
 pub use plugins::{Adjustments, PluginProviders};
 pub use server::serve;
 use tokio::{task::spawn_local, time::timeout};
@@ -226,6 +228,7 @@ impl Engine {
             agent.save();
         }
         self.env.plugins.shut_down().await;
+        self.env.flushes.done().await;
     }
 
     /// The agent of the session that the front end shows.

@@ -2,72 +2,14 @@
 //!
 //! Sending never waits, so a slow or frozen front end cannot hold up a run.
 
-use std::{
-    cell::{Cell, RefCell},
-    mem::{discriminant, take},
-    rc::Rc,
-};
+use std::{cell::RefCell, mem::take, rc::Rc};
 
-use tokio::sync::Notify;
+use super::link::Link;
+use crate::protocol::{Entry, Event, SessionView, Stream, Tone, ToolHeading};
 
-use crate::protocol::{Entry, Event, PluginEvent, SessionView, Stream, Tone, ToolHeading};
-
-/// With this many events unread, live output is left out.
-const CONGESTED: usize = 256;
 const MOST_MISSED: usize = 100;
 /// How many bytes of a running call's output a new front end gets.
 const OUTPUT_KEPT: usize = 2048;
-
-/// The queue of one front end.
-#[derive(Default)]
-pub struct Link {
-    queue: RefCell<Vec<Event>>,
-    closed: Cell<bool>,
-    changed: Notify,
-}
-
-impl Link {
-    pub fn push(&self, event: Event) {
-        let mut queue = self.queue.borrow_mut();
-        let congested = queue.len() > CONGESTED;
-        match (queue.last_mut(), event) {
-            _ if self.closed.get() => {}
-            (Some(Event::Delta { stream, text }), Event::Delta { stream: same, text: more })
-                if *stream == same =>
-            {
-                text.push_str(&more)
-            }
-            (_, Event::ToolOutput { .. }) if congested => {}
-            (_, event) => {
-                if congested && is_state(&event) {
-                    queue.retain(|older| !supersedes(&event, older));
-                }
-                queue.push(event);
-            }
-        }
-        self.changed.notify_one();
-    }
-
-    /// All that has been queued; `None` once the link is closed and empty.
-    pub async fn next(&self) -> Option<Vec<Event>> {
-        loop {
-            match self.queue.take() {
-                events if !events.is_empty() => return Some(events),
-                _ if self.closed.get() => return None,
-                _ => self.changed.notified().await,
-            }
-        }
-    }
-
-    pub fn close(&self) {
-        self.closed.set(true);
-        self.changed.notify_one();
-    }
-
-    pub fn is_closed(&self) -> bool {
-        self.closed.get()
-    }
-}
 
 #[derive(Clone, Default)]
 pub(super) struct Outbox(Rc<RefCell<State>>);
@@ -227,30 +169,10 @@ impl Latest {
     /// Keeps the event if it is a state, and tells whether it says anything new.
     fn is_news(&mut self, event: &Event) -> bool {
         let is_news = !self.0.contains(event);
-        if is_news && is_state(event) {
-            self.0.retain(|older| !supersedes(event, older));
+        if is_news && event.is_state() {
+            self.0.retain(|older| !event.supersedes(older));
             self.0.push(event.clone());
         }
         is_news
-    }
-}
-
-fn is_state(event: &Event) -> bool {
-    use PluginEvent::{Building, Offers, StatusItems, Surfaces};
-    matches!(
-        event,
-        Event::Status(_)
-            | Event::Commands(_)
-            | Event::Waiting(_)
-            | Event::OpenSessions(_)
-            | Event::Preferences(_)
-            | Event::Plugin(StatusItems(_) | Surfaces(_) | Offers(_) | Building(_))
-    )
-}
-
-fn supersedes(newer: &Event, older: &Event) -> bool {
-    match (newer, older) {
-        (Event::Plugin(newer), Event::Plugin(older)) => discriminant(newer) == discriminant(older),
-        _ => discriminant(newer) == discriminant(older),
     }
 }

@@ -14,7 +14,7 @@ mod status;
 mod surfaces;
 mod timeline;
 
-use std::path::PathBuf;
+use std::{mem::discriminant, path::PathBuf, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +32,9 @@ pub use timeline::*;
 /// The slash commands that a front end runs by itself. No plugin can have their names.
 pub const FRONT_END_COMMANDS: [&str; 8] =
     ["help", "transcript", "copy", "detach", "plugins", "settings", "restart", "exit"];
+
+/// How often more of a stream is shown.
+pub const FRAME: Duration = Duration::from_millis(33);
 
 /// What a front end asks of the engine.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -194,4 +197,30 @@ pub enum RunOutcome {
     Failed,
     Stopped,
     NoProvider,
+}
+
+impl Event {
+    /// Whether it says how something stands, so that only the latest of its kind matters.
+    pub fn is_state(&self) -> bool {
+        use PluginEvent::{Building, Offers, StatusItems, Surfaces};
+        matches!(
+            self,
+            Self::Status(_)
+                | Self::Commands(_)
+                | Self::Waiting(_)
+                | Self::OpenSessions(_)
+                | Self::Preferences(_)
+                | Self::Plugin(StatusItems(_) | Surfaces(_) | Offers(_) | Building(_))
+        )
+    }
+
+    /// Whether this state is of the same kind as `older`.
+    pub fn supersedes(&self, older: &Self) -> bool {
+        match (self, older) {
+            (Self::Plugin(newer), Self::Plugin(older)) => {
+                discriminant(newer) == discriminant(older)
+            }
+            _ => discriminant(self) == discriminant(older),
+        }
+    }
 }

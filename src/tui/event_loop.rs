@@ -20,10 +20,8 @@ use super::{
     signals::{Signal, Signals},
     terminal::Terminal,
 };
-use crate::protocol::{Event, PluginEvent, PluginRequest, Request, Tone, printable};
+use crate::protocol::{Event, FRAME, PluginEvent, PluginRequest, Request, Tone, printable};
 
-/// The least time between two frames that only show more of a stream.
-const FRAME_INTERVAL: Duration = Duration::from_millis(33);
 /// How long a frame waits for the engine to stop a run, or a plugin to take a key, so that one write shows all of that.
 const ANSWER_TIME: Duration = Duration::from_millis(10);
 /// The longest that a backlog of events keeps keys waiting.
@@ -143,10 +141,12 @@ impl<'a> EventLoop<'a> {
             let streams = match event {
                 Event::Plugin(PluginEvent::Surfaces(_)) => !mem::take(&mut self.awaits_plugin),
                 Event::Plugin(PluginEvent::Choices(..)) => false,
-                Event::Delta { .. } | Event::ToolOutput { .. } | Event::Plugin(_) => true,
+                // The engine paces a stream, but a large piece of it comes in parts.
+                Event::Delta { .. } => self.link.has_backlog(),
+                Event::ToolOutput { .. } | Event::Plugin(_) => true,
                 _ => false,
             };
-            self.draw_by(if streams { self.last_frame + FRAME_INTERVAL } else { began });
+            self.draw_by(if streams { self.last_frame + FRAME } else { began });
             match event {
                 Event::Fatal { message } => bail!("{}", printable(&message)),
                 Event::MovedTo { socket, session } => {
