@@ -157,15 +157,8 @@ fn memory(world: &World, process: &std::path::Path) -> Option<(f64, f64)> {
     Some((field("Pss:")? * 1024e-6, field("Pss_Anon:")? * 1024e-6))
 }
 
-fn hooking(handlers: usize) -> String {
-    format!(
-        "use alta_plugin_api::prelude::*;\n\
-         fn main() {{\n\
-         let add = |it: Plugin, _| it.on_tool_call(async |_, _| Ok(Verdict::Continue))\n\
-         .on_tool_result(async |_, _| Ok(Amend::Keep));\n\
-         (0..{handlers}).fold(Plugin::new(\"Hooks.\"), add).run();\n\
-         }}"
-    )
+fn hooking(pairs: usize) -> String {
+    include_str!("peers/plugins/hooks/plugin.rs").replace("usize = 1", &format!("usize = {pairs}"))
 }
 
 fn script(calls: usize) -> impl Iterator<Item = Reply> {
@@ -227,29 +220,7 @@ fn socket_echo(count: u32) -> Duration {
 /// Keys in the prompt and in a plugin's view, and what goes on while nobody types.
 fn widgets() {
     const QUIET: Duration = Duration::from_secs(5);
-    const SOURCE: &str = r#"
-        use alta_plugin_api::prelude::*;
-        use ratatui::widgets::{Block, Paragraph, Widget};
-        struct Page(usize);
-        impl PluginWidget for Page {
-            fn render(&mut self, area: Rect, buf: &mut Buffer) {
-                let text = format!("key {}.\n{}", self.0, "Some words to fill the page.\n".repeat(50));
-                Paragraph::new(text).block(Block::bordered()).render(area, buf);
-            }
-            fn key(&mut self, _key: KeyPress) -> Flow {
-                self.0 += 1;
-                Flow::Stay
-            }
-        }
-        fn main() {
-            Plugin::new("Draws.").on_start(async |cx| {
-                let id = cx.id().to_owned();
-                cx.contribute(|it| it
-                    .view(Command::new(&id, ""), async |_, _| Ok(Page(0)))
-                    .widget(Region::AbovePrompt, move |()| format!("widget of {id}")));
-                Ok(())
-            }).run();
-        }"#;
+    const SOURCE: &str = include_str!("peers/plugins/page/plugin.rs");
     // Keys come as far apart as a quick typist's.
     let echo = |terminal: &mut Terminal, key: &str, effect: &str| {
         std::thread::sleep(Duration::from_millis(50));
@@ -275,8 +246,9 @@ fn widgets() {
         let (bytes, woken) = (counts().0 - before.0, counts().1.abs_diff(before.1));
         println!("{name}: idle for {QUIET:?}: {bytes} bytes, {woken} wake-ups");
         if count > 0 {
-            terminal.submit("/p0").wait_for("key 0.");
-            let keys = (1..=51).map(|number| echo(&mut terminal, "x", &format!("key {number}.")));
+            terminal.submit("/p0").wait_for("typed");
+            let keys = (1..=51)
+                .map(|count| echo(&mut terminal, "x", &format!("typed {}", "x".repeat(count))));
             println!("{name}: a key in a view: {:.2?}", median(keys));
         }
     }

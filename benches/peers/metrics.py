@@ -131,6 +131,9 @@ def idle(box: Sandbox) -> Sample:
 def keystroke(box: Sandbox) -> Sample:
     with box.terminal(box.agent.tui) as term:
         _ready(term, rest=5)
+        if box.agent.view_command:
+            _submit(term, box.agent.view_command)
+            term.settle(0.5, 2)
         return dict(zip(("key echo p50 (ms)", "key echo p99 (ms)", "key output (B)"), _keystrokes(term)))
 
 
