@@ -14,6 +14,8 @@ mod process;
 mod read_file;
 mod replace_in_file;
 mod shell_command;
+#[cfg(target_os = "linux")]
+mod tether;
 mod text;
 mod walk;
 mod webget;

@@ -91,7 +91,12 @@ impl Launcher {
 pub fn spawn_apart(command: &mut Command) -> io::Result<(Child, Group)> {
     leave_terminal(command);
     let child = command.spawn()?;
-    let group = Group(child.id().and_then(|id| Pid::from_raw(id as i32)));
+    let id = child.id().and_then(|id| Pid::from_raw(id as i32));
+    let group = Group {
+        id,
+        #[cfg(target_os = "linux")]
+        _tether: id.and_then(|id| super::tether::Tether::new(id).ok()),
+    };
     Ok((child, group))
 }
 
@@ -112,12 +117,16 @@ fn leave_terminal(command: &mut Command) {
     }
 }
 
-/// Kills a process group when dropped.
-pub struct Group(Option<Pid>);
+/// Kills a process group when dropped, or when altatui is killed.
+pub struct Group {
+    id: Option<Pid>,
+    #[cfg(target_os = "linux")]
+    _tether: Option<super::tether::Tether>,
+}
 
 impl Group {
     fn signal(&self, signal: Signal) {
-        if let Some(group) = self.0 {
+        if let Some(group) = self.id {
             let _ = kill_process_group(group, signal);
         }
     }
@@ -170,7 +179,7 @@ impl Process {
         for _ in 0..32 {
             match rustix::io::read(&self.output, &mut *buffer) {
                 Ok(0) => {
-                    self.group.0 = None;
+                    self.group.id = None;
                     return;
                 }
                 Ok(length) => take(&buffer[..length]),
@@ -180,7 +189,7 @@ impl Process {
         let Self { mut group, mut output, .. } = self;
         tokio::task::spawn_local(async move {
             let _ = tokio::io::copy(&mut output, &mut tokio::io::sink()).await;
-            group.0.take();
+            group.id.take();
             drop(group);
         });
     }
