@@ -1,8 +1,6 @@
 //! Reaching one server: as a process of ours, or over streamable HTTP.
 
-use std::{
-    cell::RefCell, collections::BTreeMap, io, process::Stdio, rc::Rc, sync::Arc, time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use alta_plugin_api::prelude::*;
 use rmcp::{
@@ -14,20 +12,9 @@ use rmcp::{
         streamable_http_client::StreamableHttpClientTransportConfig,
     },
 };
-use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, BufReader},
-    process::{Child, ChildStderr},
-    sync::{Notify, broadcast},
-    time::{sleep, timeout},
-};
-use tokio_util::task::TaskTracker;
+use tokio::sync::{Notify, broadcast};
 
-use super::{Cx, config::Address, oauth};
-
-/// How long a process has between being asked to end and being killed.
-const GRACE: Duration = Duration::from_millis(500);
-const MAX_LINE: u64 = 4 << 10;
+use super::{Cx, config::Address, oauth, process::Process};
 
 pub(super) type Service = RunningService<RoleClient, Listener>;
 
@@ -75,11 +62,10 @@ pub(super) async fn connect(
         Address::Program { command, args, env, cwd } => {
             let mut program = cx.program(command);
             program.args(args).envs(env).current_dir(cwd.as_deref().unwrap_or(cx.working_folder()));
-            program.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-            let spawned = program.process_group(0).spawn();
-            let mut child = spawned.map_err(|error| format!("cannot run {command}: {error}"))?;
-            let pipes = child.stdout.take().zip(child.stdin.take()).ok_or("it has no pipes")?;
-            *process = Some(Process::adopt(cx, name, child));
+            let started = Process::start(cx, name, program);
+            let (started, pipes) =
+                started.map_err(|error| format!("cannot run {command}: {error}"))?;
+            *process = Some(started);
             listener.serve(pipes).await
         }
         Address::Url { url, headers, .. } => {
@@ -140,79 +126,4 @@ fn transport_config(
             .insert(name.parse().map_err(|_| invalid())?, value.parse().map_err(|_| invalid())?);
     }
     Ok(config)
-}
-
-/// A server's process and all that it starts. Dropping this ends them.
-pub(super) struct Process {
-    running: Option<(Child, Group)>,
-    ending: TaskTracker,
-    last_line: Rc<RefCell<String>>,
-}
-
-/// Kills a process group when it is dropped.
-struct Group(Option<Pid>);
-
-impl Group {
-    fn signal(&self, signal: Signal) {
-        let _ = self.0.map(|group| kill_process_group(group, signal));
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.signal(Signal::KILL);
-    }
-}
-
-impl Process {
-    fn adopt(cx: &Cx, name: &str, mut child: Child) -> Self {
-        let last_line = Rc::<RefCell<String>>::default();
-        if let Some(output) = child.stderr.take() {
-            let (name, last_line) = (name.to_owned(), last_line.clone());
-            cx.spawn(async move |cx| Ok(log(&cx, &name, output, &last_line).await?));
-        }
-        let group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
-        Self { running: Some((child, group)), ending: cx.read(|it| it.ending.clone()), last_line }
-    }
-
-    /// How it ended and what it last said, if it ends within a moment.
-    pub async fn last_words(&mut self) -> Option<String> {
-        let status = timeout(GRACE, self.running.as_mut()?.0.wait()).await.ok()?.ok()?;
-        Some(format!("it ended with {status}. {}", self.last_line.borrow()).trim_end().into())
-    }
-}
-
-impl Drop for Process {
-    fn drop(&mut self) {
-        if let Some((mut child, group)) = self.running.take() {
-            group.signal(Signal::TERM);
-            self.ending.spawn(async move {
-                let _ = timeout(GRACE, child.wait()).await;
-                drop(group);
-            });
-        }
-    }
-}
-
-async fn log(
-    cx: &Cx,
-    name: &str,
-    output: ChildStderr,
-    last_line: &RefCell<String>,
-) -> io::Result<()> {
-    let (mut output, mut bytes, mut count) = (BufReader::new(output), Vec::new(), 0_u64);
-    while (&mut output).take(MAX_LINE).read_until(b'\n', &mut bytes).await? > 0 {
-        let line = String::from_utf8_lossy(&bytes).trim().to_owned();
-        if !line.is_empty() {
-            cx.log(format!("{name}: {line}"));
-            last_line.replace(line);
-        }
-        bytes.clear();
-        count += 1;
-        // One that prints without end slows only itself.
-        if count.is_multiple_of(100) {
-            sleep(Duration::from_millis(20)).await;
-        }
-    }
-    Ok(())
 }

@@ -1,12 +1,13 @@
 //! MCP servers, whose tools become the model's.
 //!
 //! [`config`] reads `mcp.json`, [`server`] keeps one server's tools on offer, and [`connection`]
-//! reaches it.
+//! reaches it, if need be by starting its [`process`].
 
 mod commands;
 mod config;
 mod connection;
 mod oauth;
+mod process;
 mod server;
 mod tools;
 mod view;

@@ -8,7 +8,8 @@ use tokio::time::{Instant, timeout};
 use super::{
     Cx,
     config::Entry,
-    connection::{self, Process, Unauthorized},
+    connection::{self, Unauthorized},
+    process::Process,
     tools::Offered,
 };
 
