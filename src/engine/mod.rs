@@ -7,6 +7,7 @@ mod acp;
 mod agent;
 mod alta;
 mod approval;
+mod backlog;
 mod board;
 mod calls;
 mod children;
@@ -44,10 +45,11 @@ pub use env::{Options, ProjectFiles, Resume};
 pub use link::Link;
 pub use plugins::{Adjustments, PluginProviders};
 pub use server::serve;
-use tokio::{task::spawn_local, time::timeout};
+use tokio::time::timeout;
 
 use self::{
     agent::Agent,
+    backlog::Backlog,
     env::Env,
     inbox::{Author, Prompt, Work},
     roots::Roots,
@@ -75,6 +77,7 @@ pub enum StartError {
 pub struct Engine {
     env: Rc<Env>,
     roots: RefCell<Roots>,
+    backlog: Backlog,
 }
 
 /// Runs `future` on the kind of runtime that an engine needs.
@@ -109,7 +112,7 @@ impl Engine {
             agent.grants.restore(agent.session().state.mode);
         }
         let roots = RefCell::new(Roots::new(agent));
-        let engine = Rc::new(Self { roots, env });
+        let engine = Rc::new(Self { roots, env, backlog: Backlog::default() });
         engine.attach(link, None);
         if none_to_continue {
             engine.env.outbox.notice(
@@ -130,6 +133,7 @@ impl Engine {
 
     /// Acts on a request without waiting for anything. `Errand`, `Close` and `Exit` are the caller's.
     pub fn handle(self: &Rc<Self>, request: Request) {
+        let Some(request) = self.backlog.admit(request) else { return };
         let (env, agent) = (&self.env, self.agent());
         match request {
             Request::Attach(login) => {
@@ -147,9 +151,7 @@ impl Engine {
             Request::Lookup(lookup) => lookups::answer(self, lookup),
             Request::Unqueue => agent.return_waiting_prompts(),
             Request::Shell { command } => agent.submit(Work::Shell(command)),
-            Request::Command { name, args } => {
-                _ = spawn_local(commands::run(self.clone(), name, args))
-            }
+            Request::Command { name, args } => commands::begin(self.clone(), name, args),
             Request::Interrupt if env.plugins.skip_wait() => {}
             Request::Interrupt => agent.interrupt(),
             Request::Answer { id, answer } => env.questions.answer(id, answer),
@@ -172,7 +174,7 @@ impl Engine {
     }
 
     pub fn has_work(&self) -> bool {
-        self.agents().iter().any(|agent| agent.has_work())
+        self.backlog.is_closed() || self.agents().iter().any(|agent| agent.has_work())
     }
 
     /// Waits until a front end that came back would find nothing that the stored sessions lack.

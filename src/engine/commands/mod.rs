@@ -89,10 +89,23 @@ pub(super) fn publish(engine: &Engine) {
     engine.env.outbox.send(Event::Commands(all));
 }
 
-pub(super) async fn run(engine: Rc<Engine>, name: String, args: String) {
-    let Some((name, args)) = plugins::intercept(&engine.agent(), name, args).await else { return };
-    let result = perform(&engine, &name, args.trim()).await;
-    result.unwrap_or_else(|error| engine.env.outbox.error(&error));
+/// What is typed next waits until the command has begun, so that a prompt after `/new` goes to the
+/// new session. It does not wait for the command's end, which may never come.
+pub(super) fn begin(engine: Rc<Engine>, name: String, args: String) {
+    engine.backlog.close();
+    spawn_local(async move {
+        let command = plugins::intercept(&engine.agent(), name, args).await;
+        let run = async {
+            let Some((name, args)) = command else { return };
+            let result = perform(&engine, &name, args.trim()).await;
+            result.unwrap_or_else(|error| engine.env.outbox.error(&error));
+        };
+        let catch_up = async {
+            engine.backlog.open().into_iter().for_each(|request| engine.handle(request));
+            engine.agent().post_standing();
+        };
+        tokio::join!(biased; run, catch_up);
+    });
 }
 
 pub(super) async fn perform(engine: &Rc<Engine>, name: &str, args: &str) -> anyhow::Result<()> {
