@@ -1,6 +1,11 @@
 //! The plugin's side of the conversation, over any pair of channels.
 
-use std::{cell::RefCell, collections::BTreeMap, rc::Rc, time::Duration};
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeMap,
+    rc::Rc,
+    time::Duration,
+};
 
 use serde_json::{Map, Value};
 use tokio::{
@@ -30,6 +35,7 @@ pub async fn serve(
         members: plugins.into_iter().map(|plugin| plugin.0).collect(),
         outbox: Rc::new(Outbox::new(outgoing)),
         calls: RefCell::default(),
+        has_started: Cell::new(false),
     });
     let plugins = server.members.iter().map(|member| member.about.borrow().clone()).collect();
     server.outbox.send(FromPlugin::Hello { version: VERSION, plugins });
@@ -80,6 +86,7 @@ struct Server {
     members: Vec<Rc<Member>>,
     outbox: Rc<Outbox>,
     calls: RefCell<BTreeMap<u64, AbortHandle>>,
+    has_started: Cell<bool>,
 }
 
 impl Server {
@@ -96,6 +103,7 @@ impl Server {
                 }
             }
         }
+        self.has_started.set(true);
         self.outbox.send(FromPlugin::Ready(Ok(())));
     }
 
@@ -144,7 +152,8 @@ impl Server {
         // A handler whose dialog or view has just been cancelled gets to end by itself.
         tokio::task::yield_now().await;
         self.calls.take().values().for_each(AbortHandle::abort);
-        for member in &self.members {
+        // One that is still starting would save a state that it has not loaded.
+        for member in self.members.iter().filter(|_| self.has_started.get()) {
             run_last(member, "on_deactivate", member.on_deactivate.take()).await;
             member.tasks.take().shutdown().await;
             run_last(member, "on_stop", member.on_stop.take()).await;

@@ -357,6 +357,8 @@ impl Instance {
             let _ = timeout(STOP, self.courier.done()).await;
             self.send(ToPlugin::Stop);
             sleep(STOP).await;
+            self.owner
+                .note(&format!("It did not stop within {} s, and was ended.", STOP.as_secs()));
         };
         let reason = tokio::select! {
             biased;
