@@ -1,6 +1,12 @@
 //! Opening the database, and bringing its tables up to date.
 
-use std::{fs::OpenOptions, os::unix::fs::OpenOptionsExt, path::Path, time::Duration};
+use std::{
+    fs::{File, OpenOptions},
+    io,
+    os::unix::fs::OpenOptionsExt,
+    path::Path,
+    time::Duration,
+};
 
 use anyhow::ensure;
 use rusqlite::{Connection, TransactionBehavior};
@@ -33,30 +39,39 @@ const MIGRATIONS: &[&str] = &["
 pub(super) fn open(file: &Path) -> anyhow::Result<Connection> {
     if !file.exists() {
         // SQLite would let everyone read it.
-        OpenOptions::new().append(true).create(true).mode(0o600).open(file)?;
+        open_or_create(file)?;
     }
     let mut connection = Connection::open(file)?;
     connection.busy_timeout(Duration::from_secs(20))?;
     connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA cache_size = -512")?;
-    // WAL needs shared memory, which machines that share a folder do not have.
-    let journal = if is_on_local_disk(file) { "wal" } else { "delete" };
+    // WAL needs shared memory, which machines that share a folder do not have. To the one that
+    // serves the folder it is a local disk, so the others leave a mark.
+    let (is_local, mark) = (is_on_local_disk(file), file.with_extension("db-shared"));
+    if !is_local {
+        open_or_create(&mark)?;
+    }
+    let journal = if mark.exists() { "delete" } else { "wal" };
     let current: String = connection.pragma_query_value(None, "journal_mode", |row| row.get(0))?;
     if current != journal || version(&connection)? != MIGRATIONS.len() {
         // A change of journal does not wait for other connections, so instances take turns here.
-        let turn =
-            OpenOptions::new().append(true).create(true).open(file.with_extension("db-setup"))?;
+        let turn = open_or_create(&file.with_extension("db-setup"))?;
         turn.lock()?;
         migrate(&mut connection)?;
-        set_journal(&connection, journal);
+        // That fails while another instance has the log open. On one machine either journal is safe.
+        if let Err(error) = connection.pragma_update(None, "journal_mode", journal) {
+            ensure!(
+                is_local || current != "wal",
+                "it is on a network file system, and another altatui has it open in a way that is \
+                 not safe there; end that one, and then both can run"
+            );
+            tracing::warn!("cannot switch the journal to {journal}: {error}");
+        }
     }
     Ok(connection)
 }
 
-/// While another instance is reading, the change fails. Either journal works until the next start.
-fn set_journal(connection: &Connection, journal: &str) {
-    if let Err(error) = connection.pragma_update(None, "journal_mode", journal) {
-        tracing::warn!("cannot switch the journal to {journal}: {error}");
-    }
+fn open_or_create(file: &Path) -> io::Result<File> {
+    OpenOptions::new().append(true).create(true).mode(0o600).open(file)
 }
 
 fn version(connection: &Connection) -> rusqlite::Result<usize> {
