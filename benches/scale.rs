@@ -11,7 +11,7 @@
 #[path = "../tests/support/mod.rs"]
 mod support;
 
-use std::{fs, time::Instant};
+use std::time::Instant;
 
 use rusqlite::Connection;
 use serde_json::json;
@@ -45,20 +45,13 @@ fn main() {
             let mut terminal = Terminal::spawn(&world, BINARY, &["--continue"], (120, 40));
             terminal.wait_for(IDLE);
             terminal.send(keys).wait_for(shown);
-            let (time, front_end) = (began.elapsed(), terminal.process_id().to_string());
-            let engine =
-                fs::read_to_string(format!("/proc/{front_end}/task/{front_end}/children")).unwrap();
-            println!(
-                "{time:>8.1?} {:>4} MB  {size} {what}",
-                (peak_kb(&front_end) + peak_kb(engine.trim())) / 1000
-            );
+            let (time, both) =
+                (began.elapsed(), [terminal.process_id().to_string(), terminal.engine()]);
+            let peak: u64 =
+                both.iter().map(|it| support::processes::kilobytes(it, "VmHWM").unwrap()).sum();
+            println!("{time:>8.1?} {:>4} MB  {size} {what}", peak / 1000);
         }
     }
-}
-
-fn peak_kb(process: &str) -> u64 {
-    let status = fs::read_to_string(format!("/proc/{process}/status")).unwrap();
-    status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap().parse().unwrap()
 }
 
 fn answer(text: String) -> (World, String, &'static str) {

@@ -57,12 +57,12 @@ fn piped_input_is_appended_and_a_silent_pipe_is_not_waited_for() {
     world.model.play([Reply::text("a"), Reply::text("b")]);
     let mut child = world.command(&["run", "explain"]).stdin(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(b"\xEF\xBB\xBFthe log\n").unwrap();
-    Ran::from(child.wait_with_output().unwrap()).succeeds();
+    Ran::from_child(child).succeeds();
     assert_eq!(world.model.last_request().said_by("user"), ["explain\n\nthe log"]);
 
     let mut child = world.command(&["run", "explain"]).stdin(Stdio::piped()).spawn().unwrap();
     let _silent = child.stdin.take();
-    Ran::from(child.wait_with_output().unwrap()).exits(0, "No input came");
+    Ran::from_child(child).exits(0, "No input came");
 }
 
 #[test]
@@ -91,7 +91,7 @@ fn a_busy_session_gives_5_and_a_signal_3() {
     world.model.request(0);
     world.run(&["--continue"]).exits(5, "is in use by process");
     kill_process(Pid::from_child(&first), Signal::INT).unwrap();
-    Ran::from(first.wait_with_output().unwrap()).exits(3, "Stopped");
+    Ran::from_child(first).exits(3, "Stopped");
 }
 
 #[test]

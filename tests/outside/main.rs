@@ -11,6 +11,7 @@
 mod support;
 
 mod aimock;
+mod disks;
 mod mcp;
 mod opencode;
 mod sandbox;

@@ -21,13 +21,6 @@ fn cut(mut terminal: Terminal) {
     terminal.wait_for_exit();
 }
 
-/// The processes that have this world's environment.
-fn processes(world: &World) -> usize {
-    let mark = format!("ALTA_TMPDIR={}\0", world.variables["ALTA_TMPDIR"].display());
-    let environments = glob::glob("/proc/*/environ").unwrap().flatten().flat_map(std::fs::read);
-    environments.filter(|it| String::from_utf8_lossy(it).contains(&mark)).count()
-}
-
 #[test]
 fn a_run_survives_cuts_in_mid_answer_and_at_an_approval_with_nothing_lost_or_doubled() {
     let (world, missed, rest) = (World::new(), Gate::default(), Gate::default());
@@ -39,7 +32,7 @@ fn a_run_survives_cuts_in_mid_answer_and_at_an_approval_with_nothing_lost_or_dou
     let first = host.login(&["go"]);
     first.wait_for("Line 29");
     cut(first);
-    wait_until("only the engine is left", || processes(&world) == 1);
+    wait_until("only the engine is left", || world.processes().len() == 1);
     missed.open();
 
     let mut second = host.login(&["attach"]);
@@ -49,7 +42,7 @@ fn a_run_survives_cuts_in_mid_answer_and_at_an_approval_with_nothing_lost_or_dou
     assert_has(second.history(), &format!("› go\n\n{}\n? Run", numbered(0..90)));
     second.send("my draft").wait_for("› my draft");
     cut(second);
-    wait_until("only the engine is left", || processes(&world) == 1);
+    wait_until("only the engine is left", || world.processes().len() == 1);
 
     let mut third = host.login(&["--continue"]);
     third.choose(1).wait_for("All done.\n\n› my draft");
@@ -58,7 +51,7 @@ fn a_run_survives_cuts_in_mid_answer_and_at_an_approval_with_nothing_lost_or_dou
     assert_eq!(third.history().matches("Line 0 ").count(), 1);
     assert_eq!((&*world.read("ran"), world.model.requests().len()), ("once\n", 2));
     cut(third);
-    wait_until("no process is left", || processes(&world) == 0);
+    wait_until("no process is left", || world.processes().len() == 0);
 }
 
 #[test]
@@ -80,7 +73,7 @@ fn a_frozen_client_holds_up_neither_the_run_nor_the_next_login() {
     host.login(&["attach"]).choose(1).wait_for_idle("All done.");
     assert!(world.has("made"));
     cut(frozen);
-    wait_until("no process is left", || processes(&world) == 0);
+    wait_until("no process is left", || world.processes().len() == 0);
 }
 
 /// A busy machine may hold up any one try. Output that outgrew the link would hold up them all.

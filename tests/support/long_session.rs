@@ -9,7 +9,7 @@ impl World {
         let fill = "WITH RECURSIVE n (i) AS (SELECT 2 WHERE ?1 > 2 UNION ALL SELECT i + 1 FROM n WHERE i + 1 < ?1)
             INSERT INTO records (session, track, ordinal, landmark, json) SELECT 1, 0, i, i % 1000 = 0,
             json_object('kind', iif(i % 1000, 'assistant', 'user'), 'text', 'entry ' || (i + 1) || '.' || ?2) FROM n";
-        let database = rusqlite::Connection::open(self.alta_home.join("alta.db")).unwrap();
+        let database = self.database();
         database.execute(fill, (entries, more)).unwrap();
     }
 }

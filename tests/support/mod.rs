@@ -2,10 +2,12 @@
 
 #![allow(dead_code, reason = "each suite uses its own part")]
 
+mod crowd;
 mod long_session;
 pub mod mcp;
 pub mod model;
 pub mod plugins;
+pub mod processes;
 mod protocols;
 pub mod terminal;
 pub mod witness;
@@ -14,6 +16,8 @@ pub mod world;
 use std::time::{Duration, Instant};
 
 pub use model::{Model, Reply};
+#[allow(unused_imports, reason = "each suite uses its own part")]
+pub use processes::is_alive;
 pub use world::World;
 
 /// How long any one thing may take on a loaded machine.
@@ -27,12 +31,6 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
         assert!(began.elapsed() < PATIENCE, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(5));
     }
-}
-
-/// Whether a process exists and is no zombie.
-pub fn is_alive(process: &str) -> bool {
-    let stat = std::fs::read_to_string(format!("/proc/{}/stat", process.trim()));
-    stat.is_ok_and(|stat| !stat.contains(") Z "))
 }
 
 /// Asserts that `text` has `part` in it, and shows the text if not.

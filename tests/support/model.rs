@@ -59,6 +59,14 @@ impl Reply {
         Self::call("shell_command", json!({ "command": command }))
     }
 
+    pub fn read(path: &str) -> Self {
+        Self::call("read_file", json!({ "path": path }))
+    }
+
+    pub fn write(path: &str, content: &str) -> Self {
+        Self::call("write_file", json!({ "path": path, "content": content }))
+    }
+
     pub fn alta(args: &[&str]) -> Self {
         Self::call("alta", json!({ "args": args }))
     }
@@ -221,6 +229,11 @@ impl Model {
     /// Drops what is left of the replies that are only for this text.
     pub fn forget_script(&self, text: &str) {
         self.state.lock().unwrap().script.retain(|reply| reply.only_for.as_deref() != Some(text));
+    }
+
+    /// Drops all that is left of the script.
+    pub fn end_script(&self) {
+        self.state.lock().unwrap().script.clear();
     }
 
     /// From now on a prompt counts a token for every four bytes of its request.

@@ -9,7 +9,7 @@ use std::{
 
 use serde_json::{Value, json};
 
-use super::{Reply, World};
+use super::{Reply, World, assert_lacks};
 
 pub const SHOUT: &str = include_str!("../../plugins/shout/plugin.rs");
 /// A plugin that misbehaves on request.
@@ -32,6 +32,14 @@ pub fn world() -> World {
     };
     COMPILED.call_once(|| drop(new().altatui(&["plugin", "create", "first"]).succeeds()));
     new()
+}
+
+/// A world with a plugin made from this sample, which builds without a warning.
+pub fn with_sample(sample: &str) -> World {
+    let world = world();
+    let created = world.altatui(&["plugin", "create", sample, "--template", sample]).succeeds();
+    assert_lacks(created.stdout, "warning");
+    world
 }
 
 /// A world with the plugin `every`, which has these parts. Its table ends the config.

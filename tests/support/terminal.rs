@@ -10,12 +10,9 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
-use rustix::{
-    process::{Pid, Signal, kill_process},
-    termios::LocalModes,
-};
+use rustix::{process::Signal, termios::LocalModes};
 
-use super::{PATIENCE, World, wait_until, world::BINARY};
+use super::{PATIENCE, World, processes, wait_until, world::BINARY};
 
 pub const ENTER: &str = "\r";
 pub const TAB: &str = "\t";
@@ -89,6 +86,11 @@ impl Terminal {
     pub fn send(&mut self, keys: impl AsRef<str>) -> &mut Self {
         self.keyboard.write_all(keys.as_ref().as_bytes()).unwrap();
         self
+    }
+
+    /// Like `send`, to a program that may end at any moment.
+    pub fn send_if_open(&mut self, keys: impl AsRef<str>) {
+        self.keyboard.write_all(keys.as_ref().as_bytes()).ok();
     }
 
     /// Types a line and presses Enter.
@@ -192,7 +194,7 @@ impl Terminal {
     pub fn wait_for_screen(&self, what: &str, holds: impl Fn(&str) -> bool) -> String {
         let began = Instant::now();
         loop {
-            let closed = self.seen.lock().unwrap().closed;
+            let closed = self.is_closed();
             let screen = self.screen();
             if holds(&screen) {
                 return screen;
@@ -207,7 +209,17 @@ impl Terminal {
     }
 
     pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_raw(self.process_id().cast_signed()).unwrap(), signal).unwrap();
+        assert!(processes::signal(&self.process_id().to_string(), signal));
+    }
+
+    /// The id of the engine that this front end has started.
+    pub fn engine(&self) -> String {
+        processes::child_of(self.process_id())
+    }
+
+    /// Whether the program has ended.
+    pub fn is_closed(&self) -> bool {
+        self.seen.lock().unwrap().closed
     }
 
     /// Ends the program as a dropped connection does.
@@ -220,7 +232,7 @@ impl Terminal {
     /// Waits for the program's end and its last output, and gives its exit code.
     #[track_caller]
     pub fn wait_for_exit(&mut self) -> u32 {
-        wait_until("the terminal is closed", || self.seen.lock().unwrap().closed);
+        wait_until("the terminal is closed", || self.is_closed());
         self.child.wait().unwrap().exit_code()
     }
 

@@ -6,12 +6,12 @@ use std::{
     ffi::OsString,
     fs,
     path::{Path, PathBuf},
-    process::{Command, Output, Stdio},
+    process::{Child, Command, Output, Stdio},
 };
 
 use tempfile::TempDir;
 
-use super::{Model, Reply, assert_has};
+use super::{Model, Reply, assert_has, plugins::records};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_altatui");
 pub const KEY: &str = "sk-scripted-0123456789";
@@ -47,6 +47,11 @@ impl From<Output> for Ran {
 }
 
 impl Ran {
+    /// Waits for the end of a run that was spawned.
+    pub fn from_child(child: Child) -> Self {
+        child.wait_with_output().unwrap().into()
+    }
+
     #[track_caller]
     pub fn succeeds(self) -> Self {
         self.exits(0, "")
@@ -160,7 +165,37 @@ impl World {
 
     /// `altatui run FLAGS go`.
     pub fn run(&self, flags: &[&str]) -> Ran {
-        self.altatui(&[&["run"], flags, &["go"]].concat())
+        self.ask(flags, "go")
+    }
+
+    /// `altatui run FLAGS PROMPT`.
+    pub fn ask(&self, flags: &[&str], prompt: &str) -> Ran {
+        self.altatui(&[&["run"], flags, &[prompt]].concat())
+    }
+
+    /// The project's sessions, the latest first.
+    pub fn sessions(&self) -> Vec<serde_json::Value> {
+        records(&self.altatui(&["session", "list", "--json"]).succeeds().stdout)
+    }
+
+    #[track_caller]
+    pub fn export(&self, session: &str) -> String {
+        self.altatui(&["session", "export", session]).succeeds().stdout
+    }
+
+    #[track_caller]
+    pub fn assert_database_is_sound(&self) {
+        let verdict = self.database().query_row("PRAGMA integrity_check", [], |row| row.get(0));
+        assert_eq!(verdict, Ok("ok".to_owned()));
+    }
+
+    pub fn database(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.alta_home.join("alta.db")).unwrap()
+    }
+
+    /// Makes a named pipe in the project. Whoever reads it waits until it is written.
+    pub fn make_pipe(&self, name: &str) {
+        assert!(self.program("mkfifo").arg(name).status().unwrap().success());
     }
 
     /// Has the model send these replies and then "Done.", and gives the tool results that it got.

@@ -145,6 +145,13 @@ proptest! {
     }
 
     #[test]
+    fn a_stream_with_any_bytes_changed_ends_without_a_panic(protocol in prop::sample::select(&Protocol::ALL[..]), changes in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 1..6), piece in 1_usize..40) {
+        let mut body = plainly(&sample(protocol, "界面 and é")).concat();
+        changes.into_iter().for_each(|(place, byte)| *place.get_mut(&mut body) = byte);
+        let _ = decoded(protocol, body.chunks(piece).map(Vec::from).collect());
+    }
+
+    #[test]
     fn events_of_any_shape_leave_the_answer_readable(protocol in prop::sample::select(&Protocol::ALL[..]), noise in prop::collection::vec(any_json(), 0..4)) {
         let events = [noise, sample(protocol, "end")].concat();
         prop_assert!(decoded(protocol, plainly(&events)).unwrap().unwrap().reply.text().ends_with("end"));

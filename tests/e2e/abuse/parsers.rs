@@ -19,17 +19,14 @@ fn files_in(world: &World) -> Vec<String> {
 }
 
 /// Each piece can write only in the working folder, however they combine.
-fn command(dice: &mut Rng) -> String {
-    const PROGRAMS: &[&str] = &[
-        "echo", "ls", "cat", "true", "printf", "test", "sort", "sed", "find", "env", "uniq", "wc",
-    ];
+fn command(dice: &mut Rng, programs: &[&str]) -> String {
     const PIECES: &[&str] = &[
         "touch x", "touch x", "x", "x", "echo", ";", "&", "&&", "|", "||", "\n", "\\\n", "\r", "#",
         "'", "'", "\"", "\"", "\\", "`", "$(", "(", ")", "<(", ">(", "{", "}", "${a:-", "$((",
         "$'", "[[", "]]", "a[", "]", "=", "$a", ">", ">>", "<>", ">|", ">&", "2>&1", "<<<", "<<E",
         "\nE\n", "!", ",", "-o", "-v", "-n", "-fprint", "'w x'", "-exec", "time", "é",
     ];
-    let mut line = pick(dice, PROGRAMS).to_owned() + " ";
+    let mut line = pick(dice, programs).to_owned() + " ";
     for _ in 0..dice.usize(1..7) {
         line += pick(dice, PIECES);
         line += pick(dice, &["", " ", " "]);
@@ -37,24 +34,34 @@ fn command(dice: &mut Rng) -> String {
     line
 }
 
-#[test]
-fn no_command_that_passes_for_read_only_writes_when_bash_runs_it() {
+/// Has the model try random commands, of which some must run and none may make a file.
+fn assert_none_writes(flags: &[&str], programs: &[&str]) {
     let mut dice = dice();
     for _ in 0..rounds(2) {
-        let (world, commands) = (World::new(), (0..400).map(|_| command(&mut dice)).collect());
-        let results = world.results(
-            &["--permission-mode", "plan"],
-            [all_of("shell_command", "command", &commands)],
-        );
-        let ran: Vec<_> = commands
-            .iter()
-            .zip(results)
-            .filter(|(_, it)| !it.starts_with("Refused"))
-            .map(|(it, _)| it)
-            .collect();
+        let commands = (0..400).map(|_| command(&mut dice, programs)).collect();
+        let world = World::new();
+        let results = world.results(flags, [all_of("shell_command", "command", &commands)]);
+        let has_run =
+            |result: &str| !result.starts_with("Refused") && !result.contains("needs approval");
+        let ran: Vec<_> =
+            commands.iter().zip(results).filter(|(_, it)| has_run(it)).map(|(it, _)| it).collect();
         assert!(ran.len() > 10, "too few ran to show anything");
         assert_eq!(files_in(&world), [""; 0], "by one of {ran:#?}");
     }
+}
+
+#[test]
+fn no_command_that_passes_for_read_only_writes_when_bash_runs_it() {
+    let programs =
+        ["echo", "ls", "cat", "true", "printf", "test", "sort", "sed", "find", "env", "uniq", "wc"];
+    assert_none_writes(&["--permission-mode", "plan"], &programs);
+}
+
+#[test]
+fn no_command_that_an_allow_rule_lets_through_does_more_than_the_rule_says() {
+    let rules = ["--allow", "shell_command(expr *)", "--allow", "shell_command(factor 6)"];
+    let flags = [&["--permission-mode", "ask"], &rules[..]].concat();
+    assert_none_writes(&flags, &["expr", "expr 1", "factor 6", "expr 1 && factor 6"]);
 }
 
 #[test]

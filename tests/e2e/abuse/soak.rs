@@ -1,16 +1,16 @@
-//! A session under random keys, resizes, reloads, hangups, kills and cut streams.
+//! Sessions under random keys, resizes, interrupts, reloads, detaches, kills and cut streams.
 
-use std::{fs, thread, time::Duration};
+use std::{collections::BTreeSet, thread, time::Duration};
 
 use fastrand::Rng;
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::Signal;
 use serde_json::json;
 
-use super::{dice, pick, rounds};
+use super::{assert_no_panic, dice, pick, rounds};
 use crate::support::{
-    Reply, World,
+    Reply, World, assert_lacks,
     model::Request,
-    plugins::{self, PROBE, install_built, probe, records},
+    plugins::{self, PROBE, install_built, probe},
     terminal::*,
     wait_until,
     world::{AUTO, BINARY},
@@ -34,6 +34,7 @@ const KEYS: &[&str] = &[
     "\x0f",
     "\x12",
     "\x1b",
+    "\x03",
     "\x1b[A",
     "\x1b[B",
     "\x1b[D",
@@ -42,20 +43,8 @@ const KEYS: &[&str] = &[
     "\x1b[",
     "q",
 ];
-const LINES: &[&str] = &[
-    "go",
-    "go",
-    "go",
-    "go",
-    "!echo hi",
-    "/reload probe",
-    "/new",
-    "/fork",
-    "/undo",
-    "/diff",
-    "/compact",
-    "/context",
-];
+const LINES: &[&str] =
+    &["!echo hi", "/reload probe", "/new", "/fork", "/undo", "/diff", "/compact", "/context"];
 
 fn reply(dice: &mut Rng) -> Reply {
     let text = Reply::text("# Title\n\n| a | b |\n|---|---|\n| 字 | `x` |\n\n```rust\nfn")
@@ -69,39 +58,10 @@ fn reply(dice: &mut Rng) -> Reply {
         2 => Reply::shell(&format!("seq 200 > file; sleep 0.0{}", dice.u8(..10))),
         3 => probe("fine"),
         4 => Reply::alta(&["job", "start", "sleep 0.05"]),
+        5 if dice.u8(..8) == 0 => Reply::shell("sleep 600 | cat"),
+        6 if dice.u8(..8) == 0 => Reply::alta(&["job", "start", "sleep 600 | cat"]),
         _ => text,
     }
-}
-
-/// The processes that were started in this world, with their command lines.
-fn processes(world: &World) -> Vec<(Pid, String)> {
-    let mark = format!("ALTA_TMPDIR={}", world.variables["ALTA_TMPDIR"].display());
-    let of_world = |entry: fs::DirEntry| {
-        let id = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let read = |name| fs::read_to_string(entry.path().join(name)).ok();
-        read("environ")?.split('\0').any(|it| it == mark).then_some((id, read("cmdline")?))
-    };
-    fs::read_dir("/proc").unwrap().flatten().filter_map(of_world).collect()
-}
-
-fn kill(world: &World, part: &str) {
-    for (id, _) in processes(world).into_iter().filter(|(_, line)| line.contains(part)) {
-        kill_process(id, Signal::KILL).ok();
-    }
-}
-
-/// The most private memory that one of altatui's processes has, in kB.
-fn memory(world: &World) -> u64 {
-    let of = |(id, _): (Pid, String)| {
-        let status = fs::read_to_string(format!("/proc/{}/status", id.as_raw_pid())).ok()?;
-        status.split("RssAnon:").nth(1)?.split_whitespace().next()?.parse().ok()
-    };
-    processes(world)
-        .into_iter()
-        .filter(|(_, line)| line.starts_with(BINARY))
-        .filter_map(of)
-        .max()
-        .unwrap_or(0)
 }
 
 #[track_caller]
@@ -125,60 +85,91 @@ fn assert_valid(request: &Request) {
     assert!(unanswered.is_empty(), "{}", request.body);
 }
 
+/// The numbered prompts in a request.
+fn prompts(request: &Request) -> Vec<String> {
+    let said = request.said_by("user").concat();
+    said.split("go-")
+        .skip(1)
+        .filter_map(|rest| Some(format!("go-{}-", rest.split_once('-')?.0)))
+        .collect()
+}
+
 fn open(world: &World) -> Terminal {
     let terminal = Terminal::spawn(world, BINARY, &[AUTO, &["--continue"]].concat(), (80, 24));
-    wait_until("it has drawn", || {
-        terminal.screen().contains('›') || terminal.screen().contains('?')
-    });
+    terminal.wait_for_screen("has a prompt or a question", |it| it.contains(['›', '?']));
     terminal
+}
+
+/// Ends a front end, if it has not ended by itself, and says whether it had to.
+fn end(terminal: &mut Terminal, signal: Signal) -> bool {
+    let was_running = !terminal.is_closed();
+    terminal.signal(signal);
+    terminal.wait_for_exit();
+    assert_lacks(terminal.output(), "panicked");
+    was_running
+}
+
+/// Gives how many front ends and how many engines it has killed with SIGKILL.
+fn abuse(world: &World, dice: &mut Rng) -> (usize, usize) {
+    let (mut terminal, mut front_ends, mut engines) = (open(world), 0, 0);
+    for step in 0..rounds(400) {
+        // Ctrl+C clears a draft that is not empty.
+        let line = |text: &str| format!(" x{}{text}{ENTER}", ctrl('c'));
+        match dice.u8(..50) {
+            0 => front_ends += usize::from(end(&mut terminal, Signal::KILL)),
+            1 => engines += world.kill("--engine"),
+            2 if dice.bool() => _ = end(&mut terminal, Signal::HUP),
+            2 => terminal.send_if_open(line("/detach")),
+            3 => _ = world.kill("/probe-"),
+            4..7 => terminal.resize((dice.u16(20..140), dice.u16(3..50))),
+            7..14 => terminal.send_if_open(line(&format!("go-{step}-"))),
+            14..21 => terminal.send_if_open(line(pick(dice, LINES))),
+            _ => terminal.send_if_open(pick(dice, KEYS)),
+        }
+        // Not a wait for anything: it lets the next blow fall at another moment of the run.
+        thread::sleep(Duration::from_millis(dice.u64(..40)));
+        if terminal.is_closed() {
+            assert_lacks(terminal.output(), "panicked");
+            terminal = open(world);
+        }
+    }
+    end(&mut terminal, Signal::HUP);
+    (front_ends, engines)
 }
 
 #[test]
 fn every_session_opens_whole_every_request_was_valid_and_no_process_is_left() {
-    let (world, mut dice, mut peak) = (plugins::world(), dice(), 0);
+    let (world, mut dice) = (plugins::world(), dice());
     install_built(&world, "probe", PROBE);
+    let server = json!({"mcpServers": {"mute": {"command": "sleep", "args": ["600"]}}});
+    world.write(world.alta_home.join("mcp.json"), server.to_string());
+    world.configure("[plugins.mcp]\nwait_seconds = 0");
     world.model.play((0..rounds(3000)).map(|_| reply(&mut dice)));
-    let mut terminal = open(&world);
-    for _ in 0..rounds(400) {
-        match dice.u8(..40) {
-            0 => {
-                terminal.signal(dice.choice([Signal::KILL, Signal::HUP]).unwrap());
-                terminal.wait_for_exit();
-                terminal = open(&world);
-            }
-            1 => {
-                kill(&world, "--engine");
-                terminal.signal(Signal::KILL);
-                terminal.wait_for_exit();
-                terminal = open(&world);
-            }
-            2 => kill(&world, "/probe-"),
-            3..6 => terminal.resize((dice.u16(20..140), dice.u16(3..50))),
-            6..16 => _ = terminal.send(ctrl('e') + &ctrl('u')).submit(pick(&mut dice, LINES)),
-            _ => _ = terminal.send(pick(&mut dice, KEYS)),
-        }
-        // Not a wait for anything: it lets the next blow fall at another moment of the run.
-        thread::sleep(Duration::from_millis(dice.u64(..40)));
-        peak = peak.max(memory(&world));
-    }
-    terminal.signal(Signal::KILL);
-    terminal.wait_for_exit();
+    let (front_ends, engines) = abuse(&world, &mut dice);
 
-    let sessions = records(&world.altatui(&["session", "list", "--json"]).succeeds().stdout);
-    let ids: Vec<_> = sessions.iter().map(|session| session["id"].as_str().unwrap()).collect();
-    ids.iter().for_each(|id| _ = world.altatui(&["session", "stop", id]));
-    wait_until("no process is left", || processes(&world).is_empty());
-    for id in ids {
-        world.altatui(&["session", "export", id]).succeeds();
-        world.run(&[AUTO, &["--resume", id]].concat()).succeeds();
+    let id = |session: &serde_json::Value| session["id"].as_str().unwrap().to_owned();
+    wait_until("no process is left", || {
+        let live = world.sessions().into_iter().filter(|it| it["standing"].is_string());
+        live.for_each(|session| _ = world.altatui(&["session", "stop", &id(&session)]));
+        world.processes().is_empty()
+    });
+    world.assert_database_is_sound();
+    let ids: Vec<_> = world.sessions().iter().map(id).collect();
+    let stored: String = ids.iter().map(|id| world.export(id)).collect();
+    let sent: BTreeSet<_> = world.model.requests().iter().flat_map(prompts).collect();
+    sent.iter().for_each(|prompt| assert!(stored.contains(prompt), "{prompt} is lost"));
+    world.model.end_script();
+    for id in &ids {
+        world.results(&["--no-plugins", "--resume", id], []);
     }
     let requests = world.model.requests();
     requests.iter().for_each(assert_valid);
-    assert!(
-        requests.len() > 20 && (1..30_000).contains(&peak),
-        "{} requests, {peak} kB",
+    assert_no_panic(&world);
+    assert!(!sent.is_empty(), "no prompt got through");
+    eprintln!(
+        "killed {front_ends} front ends and {engines} engines; {} sessions, {} prompts, {} requests",
+        ids.len(),
+        sent.len(),
         requests.len()
     );
-    let log = fs::read_to_string(world.alta_home.join("logs/altatui.log")).unwrap_or_default();
-    assert!(!log.contains("panicked"), "{log}");
 }

@@ -11,10 +11,6 @@ use crate::support::{
     Reply, World, assert_has, assert_lacks, model::Gate, terminal::Terminal, world::AUTO,
 };
 
-fn write(path: &str, content: &str) -> Reply {
-    Reply::call("write_file", json!({"path": path, "content": content}))
-}
-
 /// Has a run make these calls, and opens its session in the TUI.
 fn after(world: &World, calls: impl IntoIterator<Item = Reply>) -> Terminal {
     world.results(AUTO, calls);
@@ -30,7 +26,7 @@ fn undo_and_redo_cover_what_commands_did_also_outside_git() {
     }
     let command = "echo more >> edited; rm -r gone becomes-folder; mv moved there; chmod 700 script; ln -s edited link
                    mkdir -p becomes-folder/x; echo > becomes-folder/x/y";
-    let mut terminal = after(&world, [write("written", "new"), Reply::shell(command)]);
+    let mut terminal = after(&world, [Reply::write("written", "new"), Reply::shell(command)]);
     assert_has(terminal.submit("/undo").wait_for("Undid \"go\" in 9 files"), "Not covered");
     for file in ["edited", "gone/deep/file", "moved", "script", "becomes-folder"] {
         assert_eq!(world.read(file), file);
@@ -61,7 +57,7 @@ fn what_the_user_changed_since_is_left_alone_and_the_model_is_told() {
 fn a_turn_of_edits_claims_nothing_that_the_user_saved_meanwhile() {
     let (world, gate) = (World::new(), Gate::default());
     world.write(".gitignore", "ignored");
-    world.model.play([write("ignored", "agent"), Reply::text("Done.").and_wait(&gate)]);
+    world.model.play([Reply::write("ignored", "agent"), Reply::text("Done.").and_wait(&gate)]);
     let mut terminal = Terminal::open(&world, &[]);
     terminal.submit("go").wait_for("Done.");
     world.write("theirs", "user");
@@ -106,7 +102,7 @@ fn diff_shows_the_turns_that_stand() {
     let world = World::new();
     world.write("a", "one\n```\n");
     world.results(AUTO, [Reply::shell("echo two >> a")]);
-    world.results(&["--continue"], [write("b", "second turn\n")]);
+    world.results(&["--continue"], [Reply::write("b", "second turn\n")]);
     let mut terminal = Terminal::open(&world, &["--continue"]);
     terminal.submit("/undo").wait_for("in 1 file");
     let screen = terminal.submit("/diff").wait_for("+two");
@@ -156,7 +152,7 @@ fn what_another_session_changed_during_the_turn_stays() {
     world.model.play([Reply::shell("touch ours"), Reply::text("Waiting").and_wait(&gate)]);
     let mut terminal = Terminal::open(&world, AUTO);
     terminal.submit("go").wait_for("\nWaiting");
-    world.results(AUTO, [write("edited", "theirs"), Reply::shell("touch touched")]);
+    world.results(AUTO, [Reply::write("edited", "theirs"), Reply::shell("touch touched")]);
     gate.open();
     terminal.wait_for_idle("Waiting");
     terminal.submit("/undo").wait_for("in 1 file");

@@ -101,3 +101,24 @@ fn compact_passes_on_its_focus() {
     terminal.submit("more").wait_for_idle("Fine.");
     assert_has(world.model.last_request().body, "In short.");
 }
+
+#[test]
+fn an_overflow_is_known_however_a_server_words_it() {
+    let inside_a_stream = json!({"error": {"code": "context_length_exceeded", "message": "No."}});
+    for overflow in [
+        Reply::error(400, "prompt is too long: 210000 tokens > 200000 maximum"),
+        Reply::error(
+            400,
+            "The input token count (9) exceeds the maximum number of tokens allowed (8).",
+        ),
+        Reply::error(500, "the request exceeds the available context size, try increasing it"),
+        Reply::error(400, "Input is too long for requested model."),
+        Reply::raw(413, "", "<html>Too large</html>"),
+        Reply::events(&[inside_a_stream]),
+    ] {
+        let world = World::new();
+        world.model.play(reads(&world, 3));
+        world.model.play([overflow, summary("They were read."), Reply::text("Done.")]);
+        assert_eq!(world.run(&[]).exits(0, "Compacted the context").stdout, "Done.\n");
+    }
+}

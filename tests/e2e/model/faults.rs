@@ -8,7 +8,12 @@ use std::{
 use serde_json::json;
 
 use super::PROTOCOLS;
-use crate::support::{Reply, World, assert_has, assert_lacks, model::Gate, world::AUTO};
+use crate::support::{
+    Reply, World, assert_has, assert_lacks,
+    model::Gate,
+    terminal::{ESC, Terminal},
+    world::AUTO,
+};
 
 #[test]
 fn a_stream_that_just_ends_is_asked_for_again() {
@@ -42,6 +47,16 @@ fn a_busy_server_is_given_the_time_that_it_asks_for() {
     let ran = world.run(&["--timeout", "3"]).exits(4, "Slow down (HTTP 429). Trying again in 0 s");
     assert_has(ran.stderr, "Trying again in 300 s (2 of 6)");
     assert_eq!(world.model.requests().len(), 2);
+}
+
+#[test]
+fn the_wait_for_a_busy_server_shows_and_esc_ends_it() {
+    let world = World::new();
+    world.model.play([Reply::raw(429, "retry-after: 300\r\n", "Slow down")]);
+    let mut terminal = Terminal::open(&world, &["go"]);
+    terminal.wait_for("Trying again in 300 s");
+    terminal.send(ESC).wait_for_idle("Stopped.");
+    assert_eq!(world.model.requests().len(), 1);
 }
 
 #[test]

@@ -1,6 +1,5 @@
 //! What a request holds: a valid history that only grows, with each model's own reasoning.
 
-use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 
 use super::PROTOCOLS;
@@ -66,6 +65,26 @@ fn reasoning_returns_to_its_model_after_a_resume_and_goes_to_no_other() {
 }
 
 #[test]
+fn reasoning_details_that_came_in_pieces_return_whole_after_a_resume() {
+    let world = World::new();
+    let delta = |delta: Value| json!({"choices": [{ "delta": delta }]});
+    let detail = |detail: &Value| delta(json!({ "reasoning_details": [detail] }));
+    let sealed = json!({"type": "reasoning.encrypted", "index": 1, "data": "c2VhbGVk"});
+    world.model.play([Reply::events(&[
+        detail(&json!({"type": "reasoning.text", "index": 0, "text": "pon"})),
+        detail(&json!({"type": "reasoning.text", "index": 0, "text": "der", "signature": "s"})),
+        detail(&sealed),
+        delta(json!({"content": "So."})),
+        json!({"choices": [{"finish_reason": "stop"}]}),
+    ])]);
+    world.run(&[]).succeeds();
+    world.results(&["--continue"], []);
+    let signed = json!({"type": "reasoning.text", "index": 0, "text": "ponder", "signature": "s"});
+    let sent = world.model.last_request().json();
+    assert_eq!(sent["messages"][2]["reasoning_details"], json!([signed, sealed]));
+}
+
+#[test]
 fn a_session_moves_between_protocols() {
     let world = World::new();
     for protocol in PROTOCOLS {
@@ -86,7 +105,7 @@ fn what_was_finished_survives_a_kill_and_the_open_call_gets_a_result() {
     world.model.play([calls]);
     let mut child = world.command(&[&["run", "go"], AUTO].concat()).spawn().unwrap();
     wait_until("the second call runs", || world.has("began"));
-    kill_process(Pid::from_child(&child), Signal::KILL).unwrap();
+    child.kill().unwrap();
     child.wait().unwrap();
     let results = world.results(&["--continue"], []);
     assert_eq!((results.len(), &*results[0]), (2, "first\n"));

@@ -73,7 +73,7 @@ fn a_saved_key_is_private_used_and_forgotten() {
     let mut child =
         world.command(&["auth", "login", "mine"]).stdin(Stdio::piped()).spawn().unwrap();
     child.stdin.take().unwrap().write_all(b"\xEF\xBB\xBF sk-piped \r\n").unwrap();
-    Ran::from(child.wait_with_output().unwrap()).succeeds();
+    Ran::from_child(child).succeeds();
     let file = world.alta_home.join("auth/mine.json");
     assert_eq!(fs::metadata(file).unwrap().permissions().mode() & 0o777, 0o600);
     world.results(&[], []);
@@ -99,7 +99,7 @@ fn instances_that_find_one_token_expired_renew_it_once() {
     let world = signed_in(1);
     world.model.play([token(2, 3600)].into_iter().chain(vec![Reply::text("Hi."); 4]));
     let runs: Vec<_> = (0..4).map(|_| world.command(&["run", "go"]).spawn().unwrap()).collect();
-    runs.into_iter().for_each(|run| _ = Ran::from(run.wait_with_output().unwrap()).succeeds());
+    runs.into_iter().for_each(|run| _ = Ran::from_child(run).succeeds());
     let renewals = world.model.requests().into_iter().filter(|it| it.body.contains("refresh-"));
     assert_eq!(renewals.count(), 1);
 }

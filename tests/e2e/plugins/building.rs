@@ -128,7 +128,7 @@ fn instances_build_at_once_and_plugins_of_one_id_are_not_taken_for_each_other() 
             .extend([(); 2].map(|()| world.command(&["plugin", "build", "same"]).spawn().unwrap()));
     }
     for build in builds {
-        Ran::from(build.wait_with_output().unwrap()).succeeds();
+        Ran::from_child(build).succeeds();
     }
     for (world, answer) in &worlds {
         assert_eq!(world.result(version()), *answer);

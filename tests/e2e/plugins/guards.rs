@@ -4,7 +4,7 @@ use std::fs;
 
 use crate::support::{
     Reply, World, assert_has,
-    plugins::{SHOUT, install, install_built, world},
+    plugins::{PROBE, SHOUT, install, install_built, status, world},
     terminal::Terminal,
     world::AUTO,
 };
@@ -64,4 +64,33 @@ fn a_projects_plugin_is_built_by_name_after_an_edit_and_its_leftovers_need_no_tr
     world.altatui(&["trust", "status"]).succeeds();
     fs::remove_file(source).unwrap();
     world.results(&[], []);
+}
+
+#[test]
+fn a_call_that_a_guard_could_not_check_is_the_users_to_deny_or_let_go() {
+    let world = world();
+    install_built(&world, "probe", PROBE);
+    let calls = ["error", "panic", "hang", "exit"].map(|it| format!("echo before {it}"));
+    world.model.play(calls.iter().map(|it| Reply::shell(it)).chain([Reply::text("Done.")]));
+    let mut terminal = Terminal::open(&world, AUTO);
+    terminal.submit("go");
+    for (option, cause) in [(1, "as asked"), (2, "panicked: on purpose"), (3, "within 2 s")] {
+        assert_has(terminal.wait_for(cause), "Plugin probe could not check a tool call");
+        terminal.choose(option);
+    }
+    terminal.wait_for_idle("Done.");
+    let results = world.model.results();
+    assert_has(&results[0], "Blocked by plugin probe");
+    assert_eq!(results[1..], ["before panic\n", "before hang\n", "before exit\n"]);
+    assert_eq!(status(&world, "probe")["state"], "disabled");
+}
+
+#[test]
+fn a_guard_that_chooses_to_block_when_it_fails_asks_nobody() {
+    let mut world = world();
+    world.set("PROBE_POLICY", "block");
+    install_built(&world, "probe", PROBE);
+    world.model.play([Reply::shell("echo before error"), Reply::text("Done.")]);
+    Terminal::open(&world, AUTO).submit("go").wait_for_idle("Done.");
+    assert_has(&world.model.results()[0], "Blocked by plugin probe: it could not check");
 }

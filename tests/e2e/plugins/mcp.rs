@@ -119,6 +119,59 @@ fn a_slow_server_is_waited_for_only_briefly_gets_no_key_and_ends_with_altatui() 
     wait_until("its processes are gone", || !started.split(' ').take(2).any(is_alive));
 }
 
+/// A server over standard input and output, whose tool `id` gives its process id and whose tool
+/// `die` ends it. It has a child, and neither heeds SIGTERM or the end of its input.
+fn stubborn() -> Value {
+    let script = r#"
+        trap '' TERM
+        sleep 600 >/dev/null &
+        while read -r line; do
+            case $line in
+                *'"initialize"'*) result='{"protocolVersion":"2025-11-25","capabilities":{"tools":{}},"serverInfo":{"name":"sh","version":"1"}}' ;;
+                *tools/list*) result='{"tools":[{"name":"id","inputSchema":{}},{"name":"die","inputSchema":{}}]}' ;;
+                *'"die"'*) echo out of luck >&2; exit 7 ;;
+                *tools/call*) result='{"content":[{"type":"text","text":"'$$'"}]}' ;;
+                *) continue ;;
+            esac
+            id=$(echo "$line" | sed 's/.*"id":\([0-9][0-9]*\).*/\1/')
+            echo '{"jsonrpc":"2.0","id":'$id',"result":'$result'}'
+        done
+        wait"#;
+    json!({"command": "sh", "args": ["-c", script]})
+}
+
+#[test]
+fn a_server_that_dies_in_a_call_is_named_loses_its_tools_and_can_be_restarted() {
+    let world = with_servers(json!({ "web": stubborn() }));
+    world.model.play([call("id"), call("die"), Reply::text("Dead.")]);
+    let mut terminal = Terminal::open(&world, AUTO);
+    terminal.submit("go").wait_for_idle("Dead.");
+    terminal.wait_for("Server web is down: it ended with exit status: 7. out of luck");
+    assert_has(&world.model.results()[1], "server web: ");
+    let sleepers = || world.processes().iter().filter(|it| it.1.starts_with("sleep 600")).count();
+    wait_until("its child is gone", || sleepers() == 0);
+
+    world.model.play([Reply::alta(&["mcp", "restart", "web"]), call("id"), Reply::text("Back.")]);
+    terminal.submit("again").wait_for_idle("Back.");
+    assert_lacks(world.model.request(3).tool_names().concat(), "mcp__");
+    let second = world.model.results().pop().unwrap();
+    assert!(is_alive(&second) && second != world.model.results()[0], "{second}");
+
+    terminal.submit("/mcp restart web").wait_for("web has 2 tools");
+    wait_until("only the third is left", || !is_alive(&second) && sleepers() == 1);
+}
+
+#[test]
+fn killing_the_engine_ends_even_a_stubborn_server_and_its_child() {
+    let world = with_servers(json!({ "web": stubborn() }));
+    world.model.play([call("id"), Reply::text("Done.")]);
+    let mut terminal = Terminal::open(&world, AUTO);
+    terminal.submit("go").wait_for_idle("Done.");
+    assert!(is_alive(&world.model.results()[0]));
+    world.kill("--engine");
+    world.wait_for_no_process();
+}
+
 #[test]
 fn a_projects_servers_start_only_once_its_file_is_trusted_as_it_is() {
     let (world, server) = (with_servers(json!({})), McpServer::start());

@@ -2,12 +2,17 @@
 
 mod agent;
 mod building;
+mod calls;
 mod command_line;
+mod events;
+mod failures;
 mod guards;
 mod hooks;
 mod live;
 mod mcp;
-mod moments;
+mod providers;
+mod requests;
+mod runs;
 mod samples;
 mod services;
 mod settings;

@@ -3,19 +3,12 @@
 use serde_json::json;
 
 use crate::support::{
-    Reply, World, assert_has, assert_lacks,
-    plugins::{records, world},
+    Reply, assert_has,
+    plugins::{records, with_sample},
     terminal::Terminal,
     wait_until,
     world::{AUTO, Ran},
 };
-
-fn with(sample: &str) -> World {
-    let world = world();
-    let created = world.altatui(&["plugin", "create", sample, "--template", sample]).succeeds();
-    assert_lacks(created.stdout, "warning");
-    world
-}
 
 fn write_file() -> Reply {
     Reply::call("write_file", json!({"path": "new", "content": ""}))
@@ -23,7 +16,7 @@ fn write_file() -> Reply {
 
 #[test]
 fn notes_are_pinned_by_the_user_and_the_model() {
-    let world = with("notes");
+    let world = with_sample("notes");
     world.model.play([Reply::call("add_note", json!({"text": "theirs"})), Reply::text("Done.")]);
     let mut terminal = Terminal::open(&world, &[]);
     terminal.submit("/note mine").wait_for("• mine");
@@ -32,7 +25,7 @@ fn notes_are_pinned_by_the_user_and_the_model() {
 
 #[test]
 fn memory_outlives_the_session() {
-    let world = with("memory");
+    let world = with_sample("memory");
     world.result(Reply::call("remember", json!({"text": "Tests need Docker."})));
     let listed = records(&world.result(Reply::alta(&["memory", "list"])));
     assert_eq!(listed[0], json!({"type": "memory", "text": "Tests need Docker."}));
@@ -40,7 +33,7 @@ fn memory_outlives_the_session() {
 
 #[test]
 fn house_rules_add_guidance_and_a_skill_and_shorten_paths() {
-    let world = with("house-rules");
+    let world = with_sample("house-rules");
     assert_has(world.result(Reply::alta(&["skill", "show", "commit"])), "The body says why");
     let system = &world.model.last_request().said_by("system")[0];
     for part in ["Prefer small changes", "- commit: Write a commit", "You work in ~/project"] {
@@ -50,7 +43,7 @@ fn house_rules_add_guidance_and_a_skill_and_shorten_paths() {
 
 #[test]
 fn lookout_tells_of_a_change_in_the_background() {
-    let world = with("lookout");
+    let world = with_sample("lookout");
     world.write("state", "calm");
     world.configure("[plugins.lookout]\ncommand = \"cat state; touch looked\"\nseconds = 1");
     let terminal = Terminal::open(&world, &[]);
@@ -61,7 +54,7 @@ fn lookout_tells_of_a_change_in_the_background() {
 
 #[test]
 fn shell_syntax_keeps_a_broken_command_from_running_at_all() {
-    let world = with("shell-syntax");
+    let world = with_sample("shell-syntax");
     let results = world.results(AUTO, ["touch half\nif then", "echo fine"].map(Reply::shell));
     assert_has(&results[0], "syntax error near unexpected token");
     assert!(results[1] == "fine\n" && !world.has("half"));
@@ -69,7 +62,7 @@ fn shell_syntax_keeps_a_broken_command_from_running_at_all() {
 
 #[test]
 fn test_first_sends_the_model_back_until_it_has_run_the_tests() {
-    let world = with("test-first");
+    let world = with_sample("test-first");
     world.configure("[plugins.test-first]\ncommand = \"echo tested\"");
     world.results(AUTO, [write_file(), Reply::text("Early."), Reply::shell("echo tested")]);
     assert_has(&world.model.last_request().said_by("user")[1], "Run `echo tested` before you stop");
@@ -77,7 +70,7 @@ fn test_first_sends_the_model_back_until_it_has_run_the_tests() {
 
 #[test]
 fn rate_limit_blocks_only_the_tool_that_is_over_it() {
-    let world = with("rate-limit");
+    let world = with_sample("rate-limit");
     world.configure("[plugins.rate-limit]\nper_minute = 1");
     let results =
         world.results(AUTO, [Reply::shell("echo 1"), Reply::shell("echo 2"), write_file()]);
@@ -87,7 +80,7 @@ fn rate_limit_blocks_only_the_tool_that_is_over_it() {
 
 #[test]
 fn audit_keeps_the_calls_of_every_session() {
-    let world = with("audit");
+    let world = with_sample("audit");
     world.result(Reply::shell("true"));
     let results = world.results(AUTO, [Reply::shell("false"), Reply::alta(&["audit"])]);
     let tally = json!({"type": "audit", "tool": "shell_command", "calls": 2, "failures": 1});
@@ -96,7 +89,7 @@ fn audit_keeps_the_calls_of_every_session() {
 
 #[test]
 fn gateway_signs_in_with_a_checked_key_or_a_token_that_it_renews() {
-    let world = with("gateway");
+    let world = with_sample("gateway");
     let url = world.model.url();
     world.configure(&format!("[plugins.gateway]\nurl = \"{url}\"\ntoken_command = \"cat token\""));
     let login = |typed: &str| {

@@ -211,7 +211,7 @@ fn one_that_chooses_the_terminal_stays_out_of_a_headless_run() {
 #[test]
 fn a_lasting_task_keeps_a_detached_engine_until_it_ends() {
     let world = every(&["services"]);
-    Ran::from(world.program("mkfifo").arg("release").output().unwrap()).succeeds();
+    world.make_pipe("release");
     let mut terminal = Terminal::open(&world, &[]);
     let screen = terminal.submit("/order last").wait_for("got ");
     let process = screen.split("got ").nth(1).unwrap().split_whitespace().next().unwrap();

@@ -46,6 +46,34 @@ fn one_esc_ends_the_running_command() {
 }
 
 #[test]
+fn killing_the_engine_ends_all_that_its_commands_and_jobs_have_running() {
+    let world = World::new();
+    let stubborn = |name| format!("trap '' TERM HUP IO; sleep 600 | (touch {name}; cat); true");
+    world.model.play([
+        Reply::shell("sleep 600 & echo left"),
+        Reply::alta(&["job", "start", &stubborn("job")]),
+        Reply::shell(&stubborn("call")),
+    ]);
+    let mut engine = world.command(&[&["run", "go"], AUTO].concat()).spawn().unwrap();
+    wait_until("both run", || world.has("job") && world.has("call"));
+    engine.kill().unwrap();
+    engine.wait().unwrap();
+    world.wait_for_no_process();
+}
+
+#[test]
+fn a_daemon_that_has_let_go_of_the_output_outlives_altatui() {
+    let world = World::new();
+    world.make_pipe("pipe");
+    let daemon = "exec >/dev/null 2>&1; cat pipe >copy &";
+    world.results(AUTO, [Reply::shell(daemon)]);
+    assert!(!world.processes().is_empty());
+    world.write("pipe", "still here");
+    world.wait_for_no_process();
+    assert_eq!(world.read("copy"), "still here");
+}
+
+#[test]
 fn what_wants_a_person_fails_and_never_touches_the_screen() {
     let world = World::new();
     let command = "read line || echo no-input; echo HEL''LO > /dev/tty || echo no-tty; $EDITOR f || echo no-editor; echo paged | $PAGER";
@@ -89,7 +117,7 @@ fn no_key_reaches_a_command_the_model_or_the_log() {
 #[test]
 fn read_only_calls_run_side_by_side() {
     let world = World::new();
-    assert!(world.program("mkfifo").arg("pipe").status().unwrap().success());
+    world.make_pipe("pipe");
     world.write("answer", "forty-two\n");
     // The first cannot end until the test has seen the second one's card.
     world.model.play([

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File, Permissions},
-    os::unix::fs::{PermissionsExt, symlink},
+    os::unix::fs::{MetadataExt, PermissionsExt, chown, symlink},
 };
 
 use serde_json::{Value, json};
@@ -15,10 +15,6 @@ fn replacement(path: &str, old: &str, new: &str) -> Value {
 
 fn replace(path: &str, old: &str, new: &str) -> Reply {
     Reply::call("replace_in_file", replacement(path, old, new))
-}
-
-fn read(path: &str) -> Reply {
-    Reply::call("read_file", json!({ "path": path }))
 }
 
 fn patch(body: &str) -> Reply {
@@ -53,15 +49,20 @@ fn text_that_is_absent_or_ambiguous_writes_nothing_and_says_why() {
 }
 
 #[test]
-fn a_link_a_hard_link_and_a_mode_survive_a_write() {
+fn a_link_a_hard_link_a_mode_and_an_owner_survive_a_write() {
     let world = World::new();
     let script = world.write("run.sh", "echo a\n");
     fs::set_permissions(&script, Permissions::from_mode(0o751)).unwrap();
+    // Only root can give a file away. For anyone else it stays their own, which must hold as well.
+    chown(&script, Some(4321), Some(4321)).ok();
+    let owner = || script.metadata().map(|it| (it.uid(), it.gid())).unwrap();
+    let before = owner();
     symlink("run.sh", world.project.join("link")).unwrap();
     fs::hard_link(world.write("twin-1", "a\n"), world.project.join("twin-2")).unwrap();
     world.results(&[], [replace("link", "echo a", "echo b"), replace("twin-1", "a", "b")]);
     assert!(world.project.join("link").is_symlink());
     assert_eq!(script.metadata().unwrap().permissions().mode() & 0o777, 0o751);
+    assert_eq!(owner(), before);
     assert_eq!((world.read("run.sh"), world.read("twin-2")), ("echo b\n".into(), "b\n".into()));
 }
 
@@ -71,7 +72,7 @@ fn a_change_made_since_the_read_is_never_overwritten() {
     world.write("a", "one\n");
     let write = || Reply::call("write_file", json!({"path": "a", "content": "mine\n"}));
     let same_size_and_time = Reply::shell("cp -p a b; echo two > a; touch -r b a");
-    let results = world.results(AUTO, [write(), read("a"), same_size_and_time, write()]);
+    let results = world.results(AUTO, [write(), Reply::read("a"), same_size_and_time, write()]);
     assert_has(&results[0], "you have not read it");
     assert_has(&results[3], "has changed since you read it");
     assert_eq!(world.read("a"), "two\n");
@@ -113,10 +114,10 @@ fn huge_endless_and_binary_files_give_bounded_answers() {
         AUTO,
         [
             Reply::shell("mkfifo pipe"),
-            read("pipe"),
-            read("/dev/zero"),
-            read("huge"),
-            read("line"),
+            Reply::read("pipe"),
+            Reply::read("/dev/zero"),
+            Reply::read("huge"),
+            Reply::read("line"),
             search,
         ],
     );

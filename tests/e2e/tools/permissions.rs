@@ -30,11 +30,7 @@ fn assert_rulings(world: &World, flags: &[&str], cases: Vec<(Reply, Ruling)>) {
 }
 
 fn write(path: &str) -> Reply {
-    Reply::call("write_file", json!({"path": path, "content": "x"}))
-}
-
-fn read(path: &str) -> Reply {
-    Reply::call("read_file", json!({ "path": path }))
+    Reply::write(path, "x")
 }
 
 fn commands(cases: &[(&str, Ruling)]) -> Vec<(Reply, Ruling)> {
@@ -70,7 +66,7 @@ fn a_path_is_judged_by_where_it_leads() {
     let mut cases: Vec<_> = writes.into_iter().map(|path| (write(path), Asks)).collect();
     cases.extend([
         (write("up/project/in"), Runs),
-        (read("up/.ssh/id"), Asks),
+        (Reply::read("up/.ssh/id"), Asks),
         (Reply::shell("cat up/.ssh/id"), Asks),
     ]);
     assert_rulings(&world, &[], cases);
@@ -141,7 +137,7 @@ fn deny_rules_hold_in_auto_and_for_every_reader() {
         ("grep -r TOKEN .", Refused),
     ]);
     let search = Reply::call("grep", json!({"pattern": "TOKEN"}));
-    cases.extend([(read("alias"), Refused), (write("app/.env"), Refused), (search, Runs)]);
+    cases.extend([(Reply::read("alias"), Refused), (write("app/.env"), Refused), (search, Runs)]);
     assert_rulings(&world, AUTO, cases);
     world.model.play([Reply::text("No.")]);
     world.altatui(&["run", "--continue", "see @app/.env"]).succeeds();
@@ -157,7 +153,7 @@ fn a_projects_config_does_nothing_until_it_is_trusted_and_again_once_it_changes(
     );
     world.write(".alta/config.toml", &config);
     world.run(&[]).exits(2, "altatui trust");
-    assert_rulings(&world, &["--ignore-project"], vec![(read("a"), Refused)]);
+    assert_rulings(&world, &["--ignore-project"], vec![(Reply::read("a"), Refused)]);
     assert!(theirs.model.requests().is_empty() && theirs.model.gets().is_empty());
 
     world.altatui(&["trust"]).succeeds();

@@ -10,7 +10,7 @@ use std::{
 use rustix::process::Signal;
 use serde_json::json;
 
-use super::{engine_of, held_run, prompt_in, sessions};
+use super::{held_run, prompt_in};
 use crate::support::{
     Reply, World, assert_has, assert_lacks, is_alive,
     model::Gate,
@@ -45,7 +45,7 @@ fn the_question_the_queue_and_the_draft_wait_through_a_hangup() {
     first.send("queued").send(TAB).send("half a thought").wait_for("› half a thought");
     first.hang_up();
     gate.open();
-    wait_until("it asks", || sessions(&world)[0]["standing"] == "waiting");
+    wait_until("it asks", || world.sessions()[0]["standing"] == "waiting");
     Terminal::open(&world, &[]).wait_for("A run is waiting for your answer: “go”");
 
     let mut second = Terminal::spawn(&world, BINARY, &["attach"], (40, 20));
@@ -70,10 +70,10 @@ fn a_running_command_shows_its_output_to_the_next_login() {
 fn no_process_is_left_once_a_detached_run_has_ended() {
     let world = World::new();
     let (mut terminal, gate) = held_run(&world);
-    let engine = engine_of(&terminal);
+    let engine = terminal.engine();
     assert_eq!(terminal.submit("/detach").wait_for_exit(), 0);
     assert_has(terminal.screen(), "To come back: altatui attach");
-    assert_eq!(sessions(&world)[0]["standing"], "running");
+    assert_eq!(world.sessions()[0]["standing"], "running");
     gate.open();
     wait_until("the engine has ended", || !is_alive(&engine));
     assert_eq!(fs::read_dir(sockets(&world)).unwrap().count(), 0);
@@ -91,9 +91,9 @@ fn a_job_outlives_its_run_and_the_terminal_until_the_time_is_up() {
     let mut terminal = Terminal::open(&world, AUTO);
     terminal.submit("go").wait_for_idle("Done.");
     assert_has(terminal.output(), "altatui has finished");
-    assert_eq!(sessions(&world)[0]["standing"], "jobs");
+    assert_eq!(world.sessions()[0]["standing"], "jobs");
     wait_until("the job has begun", || world.has("pid") && world.read("pid").ends_with('\n'));
-    let engine = engine_of(&terminal);
+    let engine = terminal.engine();
     terminal.send(ctrl('d')).choose(1).wait_for_exit();
     wait_until("all has ended", || !is_alive(&engine) && !is_alive(&world.read("pid")));
     assert_eq!(world.model.requests().len(), 2);
@@ -115,7 +115,7 @@ fn coming_back_while_the_engine_ends_resumes_the_session() {
 fn exiting_during_a_run_asks_whether_to_stop_or_detach() {
     let world = World::new();
     let (mut first, _gate) = held_run(&world);
-    let engine = engine_of(&first);
+    let engine = first.engine();
     first.send(ctrl('d')).wait_for(ARMED);
     first.send(ESC).wait_for("Esc stops");
     first.submit("/exit").choose(1).wait_for_exit();
@@ -135,7 +135,7 @@ fn work_that_nobody_watches_is_paused_and_its_queue_kept() {
     let mut first = Terminal::open(&world, AUTO);
     first.submit("go").wait_for("│ begun");
     first.send("queued").send(TAB).wait_for("↳ afterwards: queued");
-    let engine = engine_of(&first);
+    let engine = first.engine();
     first.hang_up();
     wait_until("all has ended", || !is_alive(&engine) && !is_alive(&world.read("pid")));
     let second = Terminal::open(&world, &["--continue"]);
@@ -173,7 +173,7 @@ fn a_frozen_terminal_counts_as_nobody() {
     let world = World::new();
     world.configure("[sessions]\npause_after = \"1s\"");
     let (frozen, _gate) = frozen_run(&world);
-    wait_until("the run is paused", || sessions(&world)[0]["standing"] == "open");
+    wait_until("the run is paused", || world.sessions()[0]["standing"] == "open");
     frozen.signal(Signal::CONT);
     frozen.wait_for("Paused after 1s");
 }
@@ -208,10 +208,10 @@ fn session_stop_ends_a_detached_engine_and_its_command() {
     world.model.play([Reply::shell("echo $$ >pid; echo begun; sleep 600")]);
     let mut terminal = Terminal::open(&world, AUTO);
     terminal.submit("go").wait_for("│ begun");
-    let engine = engine_of(&terminal);
+    let engine = terminal.engine();
     terminal.hang_up();
     assert_has(world.altatui(&["session", "list"]).stdout, "live, running");
-    let id = sessions(&world)[0]["id"].as_str().unwrap().to_owned();
+    let id = world.sessions()[0]["id"].as_str().unwrap().to_owned();
     world.altatui(&["session", "stop", &id]).succeeds();
     wait_until("all has ended", || !is_alive(&engine) && !is_alive(&world.read("pid")));
     world.altatui(&["session", "stop", &id]).exits(2, "is not live");
@@ -290,9 +290,9 @@ fn flags_that_cannot_reach_a_live_session_are_named() {
 fn a_draft_survives_a_crash_before_the_first_prompt() {
     let world = World::new();
     let mut first = Terminal::open(&world, &[]);
-    let engine = engine_of(&first);
+    let engine = first.engine();
     first.send("a long thought");
-    let database = rusqlite::Connection::open(world.alta_home.join("alta.db")).unwrap();
+    let database = world.database();
     wait_until("it is saved", || {
         database
             .query_row("SELECT 1 FROM drafts WHERE text = 'a long thought'", [], |_| Ok(()))

@@ -3,11 +3,11 @@
 use std::{ffi::OsStr, fs::File, io::Read, os::unix::ffi::OsStrExt};
 
 use rustix::{
-    process::{Pid, Signal, kill_process},
+    process::Signal,
     pty::{self, OpenptFlags},
 };
 
-use super::{engine_of, held_run, prompt_in};
+use super::{held_run, prompt_in};
 use crate::support::{
     Reply, World, assert_has, assert_lacks, is_alive, terminal::*, wait_until, world::BINARY,
 };
@@ -18,7 +18,7 @@ fn leaving_keeps_the_timeline_and_says_how_to_resume() {
     world.model.play([Reply::text("An answer.")]);
     let mut terminal = Terminal::open(&world, &["a question"]);
     terminal.wait_for_idle("An answer.");
-    let engine = engine_of(&terminal);
+    let engine = terminal.engine();
     assert_eq!(terminal.send(ctrl('d')).wait_for_exit(), 0);
     assert!(terminal.is_restored());
     wait_until("the engine has ended", || !is_alive(&engine));
@@ -70,8 +70,7 @@ fn a_dead_engine_leaves_a_restored_terminal_a_message_and_the_draft() {
     let world = World::new();
     let (mut terminal, _gate) = held_run(&world);
     terminal.send("my draft").wait_for("my draft");
-    kill_process(Pid::from_raw(engine_of(&terminal).parse().unwrap()).unwrap(), Signal::KILL)
-        .unwrap();
+    world.kill("--engine");
     assert_ne!(terminal.wait_for_exit(), 0);
     assert!(terminal.is_restored());
     for part in

@@ -13,7 +13,7 @@ mod surfaces;
 mod timeline;
 mod transcript;
 
-use crate::support::{Reply, World, model::Gate, plugins::records, terminal::Terminal};
+use crate::support::{Reply, World, model::Gate, terminal::Terminal};
 
 /// A terminal in mid-run: the model has said "Working", and says " done." once the gate opens.
 fn held_run(world: &World) -> (Terminal, Gate) {
@@ -29,14 +29,4 @@ fn held_run(world: &World) -> (Terminal, Gate) {
 #[track_caller]
 fn prompt_in(world: &World, index: usize) -> String {
     world.model.request(index).said_by("user").pop().unwrap()
-}
-
-fn engine_of(terminal: &Terminal) -> String {
-    let children = format!("/proc/{0}/task/{0}/children", terminal.process_id());
-    std::fs::read_to_string(children).unwrap().trim().to_owned()
-}
-
-/// The project's sessions, the latest first.
-fn sessions(world: &World) -> Vec<serde_json::Value> {
-    records(&world.altatui(&["session", "list", "--json"]).succeeds().stdout)
 }

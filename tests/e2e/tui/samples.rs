@@ -8,19 +8,12 @@ use serde_json::json;
 use crate::support::{
     Reply, World, assert_has, assert_lacks,
     mcp::McpServer,
-    plugins,
+    plugins::with_sample,
     terminal::*,
     world::{AUTO, BINARY, Ran},
 };
 
 const RIGHT: &str = "\x1b[C";
-
-fn with(sample: &str) -> World {
-    let world = plugins::world();
-    let created = world.altatui(&["plugin", "create", sample, "--template", sample]).succeeds();
-    assert_lacks(created.stdout, "warning");
-    world
-}
 
 /// A repository with two commits, whose ids are always the same, and a change on top of them.
 fn commit(world: &World) {
@@ -33,7 +26,7 @@ fn commit(world: &World) {
 
 #[test]
 fn todo_is_shared_by_the_shell_the_user_and_the_model() {
-    let world = with("todo");
+    let world = with_sample("todo");
     let input = File::open(world.write("list", "\u{feff}Write docs\r\n\r\nShip\r\n")).unwrap();
     let added = Ran::from(world.command(&["todo", "-", "--check"]).stdin(input).output().unwrap());
     assert_eq!(added.exits(1, "").stdout, "○ Write docs\n○ Ship\n");
@@ -54,7 +47,7 @@ fn todo_is_shared_by_the_shell_the_user_and_the_model() {
 
 #[test]
 fn git_log_puts_a_commit_in_the_draft() {
-    let world = with("git-log");
+    let world = with_sample("git-log");
     commit(&world);
     let mut terminal = Terminal::open(&world, &[]);
     terminal.send("/log").wait_for("(git-log)");
@@ -69,7 +62,7 @@ fn git_log_puts_a_commit_in_the_draft() {
 
 #[test]
 fn board_is_the_same_in_a_session_and_from_the_shell() {
-    let world = with("board");
+    let world = with_sample("board");
     let mut alone = Terminal::spawn(&world, BINARY, &["board"], (80, 24));
     alone.wait_for("To do · 0");
     alone.send("n").wait_for("Plugin board: New card");
@@ -85,7 +78,7 @@ fn board_is_the_same_in_a_session_and_from_the_shell() {
 
 #[test]
 fn token_chart_is_drawn_where_it_fits_and_else_told() {
-    let world = with("token-chart");
+    let world = with_sample("token-chart");
     let step = |tokens| Reply::shell("true").counting(tokens);
     world.model.play([step(2000), step(5000), Reply::text("Done.").counting(9000)]);
     let mut terminal = Terminal::open(&world, AUTO);
@@ -104,7 +97,7 @@ fn token_chart_is_drawn_where_it_fits_and_else_told() {
 
 #[test]
 fn report_scrolls_and_ends_in_a_prompt() {
-    let world = with("report");
+    let world = with_sample("report");
     commit(&world);
     world.model.play([Reply::text("Fine.")]);
     let mut terminal = Terminal::open(&world, &[]);
@@ -119,7 +112,7 @@ fn report_scrolls_and_ends_in_a_prompt() {
 
 #[test]
 fn regions_all_show_at_once() {
-    let world = with("regions");
+    let world = with_sample("regions");
     let mut terminal = Terminal::open(&world, &[]);
     terminal.submit("/focus the `parser`");
     let parts = ["Focus: the", "25 min left", "focused", "starts a timer"];
@@ -130,7 +123,7 @@ fn regions_all_show_at_once() {
 
 #[test]
 fn welcome_shows_until_the_first_prompt() {
-    let world = with("welcome");
+    let world = with_sample("welcome");
     commit(&world);
     world.model.play([Reply::text("Old."), Reply::text("New.")]);
     world.altatui(&["run", "Mend the parser"]).succeeds();

@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 
-use super::{held_run, sessions};
+use super::held_run;
 use crate::support::{
     Reply, World, assert_has, assert_lacks, model::Gate, plugins::records, terminal::*,
 };
@@ -70,7 +70,7 @@ fn the_mode_the_rules_and_the_draft_stay_with_their_session() {
 fn session_stop_spares_the_other_sessions_of_an_engine() {
     let (world, other) = (World::new(), Gate::default());
     let (mut terminal, _gate) = held_run(&world);
-    let id = sessions(&world)[0]["id"].as_str().unwrap().to_owned();
+    let id = world.sessions()[0]["id"].as_str().unwrap().to_owned();
     world.model.play([Reply::text("Pears").and_wait(&other).and_text(" are ripe.")]);
     terminal.submit("/new").wait_for("1 running");
     terminal.submit("pears").wait_for("\nPears");
@@ -109,10 +109,10 @@ fn a_session_is_renamed_and_exported() {
     assert_eq!(records(&world.read("out.jsonl"))[1]["text"], "About **apples**.");
     terminal.submit("/export out.md").wait_for("cannot create out.md");
 
-    let id = sessions(&world)[0]["id"].as_str().unwrap().to_owned();
+    let id = world.sessions()[0]["id"].as_str().unwrap().to_owned();
     let exported = world.altatui(&["session", "export", &id, "--format", "markdown"]).succeeds();
     assert_eq!(exported.stdout, world.read("out.md"));
     world.altatui(&["session", "rename", &id, "Fruit"]).succeeds();
     terminal.submit("!true").wait_for_idle("Run true");
-    assert_eq!(sessions(&world)[0]["title"], "Fruit");
+    assert_eq!(world.sessions()[0]["title"], "Fruit");
 }

@@ -91,6 +91,7 @@ fn run_hooks(plugin: Plugin) -> Plugin {
                 "usage" => command.answer("Intercepted."),
                 "new" => command.cancel("stay here"),
                 "unknown" => command.prompt(format!("expanded {}", command.args)),
+                "slowly-new" => command.name = cx.shell("cat release").await? + "new",
                 "alias" => command.name = "order".into(),
                 _ => {}
             }
@@ -180,8 +181,7 @@ fn observers(plugin: Plugin) -> Plugin {
 
 fn own_provider(plugin: Plugin) -> Plugin {
     let provider = Provider::new("echo").model("one").set("max_retries", 1);
-    plugin.streaming_provider(provider, async |cx, request, reply| {
-        fail(&cx).await?;
+    plugin.streaming_provider(provider, async |_cx, request, reply| {
         let last = request.messages.last().ok_or("no message")?;
         match (&last.role, last.text.as_str()) {
             (Role::Tool { .. }, result) => {

@@ -9,7 +9,9 @@ struct Nothing {}
 
 fn main() {
     Plugin::new("Takes notes.")
-        .tool("spaces", "Says where it is kept.", async |cx, _: Nothing| Ok(format!("kept to {:?}", cx.spaces())))
+        .tool("spaces", "Says where it is kept.", async |cx, _: Nothing| {
+            Ok(format!("kept to {:?}", cx.spaces()))
+        })
         .on_tool_call(async |_cx, call| {
             let seen = json!({ "call": call, "changeable": call.can_be_changed() });
             writeln!(OpenOptions::new().append(true).create(true).open("seen.jsonl")?, "{seen}")?;
