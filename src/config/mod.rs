@@ -2,6 +2,7 @@
 
 mod atomic;
 mod edit;
+mod effort;
 mod layer;
 mod log;
 mod paths;
@@ -12,6 +13,7 @@ mod terminal;
 
 pub use atomic::{lock_folder, write_atomically};
 pub use edit::{edit_toml, set_or_remove, table_at};
+pub use effort::Effort;
 pub use layer::ConfigError;
 pub use log::LogFile;
 pub use paths::{GENERATED, Paths, is_plugin_folder, private_dir};

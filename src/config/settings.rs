@@ -8,10 +8,10 @@ use std::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{ConfigError, Paths, Rule, layer};
+use super::{ConfigError, Effort, Paths, Rule, layer};
 use crate::protocol::PermissionMode;
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Config {
     pub chat: Chat,
@@ -32,13 +32,13 @@ pub struct Config {
     pub warnings: Vec<String>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Chat {
     pub default_provider: Option<String>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ToolsConfig {
     /// Offers the model the `exec` tool.
@@ -46,7 +46,7 @@ pub struct ToolsConfig {
 }
 
 /// `[providers.NAME]`. A name that has a preset needs only what differs from it.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ProviderConfig {
     /// The wire protocol. Text, so that one of CodeAlta's own types stops nothing.
@@ -58,7 +58,7 @@ pub struct ProviderConfig {
     /// For a provider that takes a sign-in rather than a key.
     pub oauth: Option<OAuthClient>,
     pub model: Option<String>,
-    pub reasoning_effort: Option<String>,
+    pub reasoning_effort: Option<Effort>,
     pub context_window: Option<u64>,
     pub max_output_tokens: Option<u64>,
     /// How long a response that has begun may go without content.
@@ -70,6 +70,9 @@ pub struct ProviderConfig {
     /// Whether the project's file defines it.
     #[serde(skip)]
     pub from_project: bool,
+    /// If that takes the place of an entry of the user's, the URL of theirs, which may be empty.
+    #[serde(skip)]
+    pub displaced_url: Option<String>,
     pub headers: BTreeMap<String, String>,
     /// For another agent: the program that speaks ACP, its arguments, and more variables for it.
     pub command: Option<String>,
@@ -94,7 +97,7 @@ pub struct OAuthClient {
 }
 
 /// In US dollars for a million tokens. Cached tokens cost as much as others unless stated.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Prices {
     pub input: f64,
     pub output: f64,
@@ -102,7 +105,7 @@ pub struct Prices {
     pub cache_write: Option<f64>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct Permissions {
     pub mode: Option<PermissionMode>,
@@ -110,13 +113,13 @@ pub struct Permissions {
     pub deny: Vec<Rule>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct ProjectRules {
     pub allow: Vec<Rule>,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct SandboxConfig {
     /// False makes commands ask, as where there is no sandbox.
@@ -127,7 +130,7 @@ pub struct SandboxConfig {
 }
 
 /// `[plugins.ID]`.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct PluginConfig {
     pub enabled: Option<bool>,
@@ -210,12 +213,12 @@ impl Config {
         self.chat.default_provider =
             project.chat.default_provider.or(self.chat.default_provider.take());
         // Whole entries, so that a project's URL never meets a key from the user's entry.
-        self.providers.extend(
-            project
-                .providers
-                .into_iter()
-                .map(|(name, entry)| (name, ProviderConfig { from_project: true, ..entry })),
-        );
+        for (name, entry) in project.providers {
+            let displaced_url =
+                self.providers.remove(&name).map(|ours| ours.api_url.unwrap_or_default());
+            self.providers
+                .insert(name, ProviderConfig { from_project: true, displaced_url, ..entry });
+        }
         self.permissions.mode = project.permissions.mode.or(self.permissions.mode);
         self.permissions.allow.extend(project.permissions.allow);
         self.permissions.deny.extend(project.permissions.deny);

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Config, Period};
 use crate::protocol::{Preferences, Theme};
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(default)]
 pub struct UiConfig {
     pub theme: Theme,
@@ -23,7 +23,7 @@ impl Default for UiConfig {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct SessionsConfig {
     /// How long work goes on with nobody attached.
@@ -36,7 +36,7 @@ impl Default for SessionsConfig {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(untagged, expecting = "write a key such as \"ctrl+t\", or a list of keys")]
 pub enum Keys {
     One(String),

@@ -1,16 +1,24 @@
 //! A session at work: it takes one piece of work at a time, and reports what it is doing.
 
+mod model_slot;
+mod presence;
+mod queue;
+
 use std::{
     cell::{Cell, Ref, RefCell, RefMut},
     path::PathBuf,
     rc::{Rc, Weak},
     sync::Arc,
-    time::Instant,
 };
 
-use tokio::{sync::Notify, task::spawn_local};
+use tokio::task::spawn_local;
 use tokio_util::sync::CancellationToken;
 
+use self::{
+    model_slot::ModelSlot,
+    presence::Presence,
+    queue::{Begun, WorkQueue},
+};
 use super::{
     acp::Remote,
     calls::Calls,
@@ -18,10 +26,9 @@ use super::{
     compaction,
     env::Env,
     grants::Grants,
-    inbox::{Author, Inbox, Prompt, Work},
+    inbox::{Author, Prompt, Work},
     instructions,
     jobs::Jobs,
-    outbox::Feed,
     plugins,
     session::Session,
     turn::Turn,
@@ -30,10 +37,10 @@ use super::{
 use crate::{
     policy::Policy,
     protocol::{
-        Activity, Answer, Entry, Event, Form, OpenSession, PermissionMode, RunOutcome, SessionView,
-        Standing, Status, Tone,
+        Answer, Entry, Event, Form, OpenSession, PermissionMode, RunOutcome, SessionView, Standing,
+        Status, Tone,
     },
-    providers::{AGENT_PRESETS, Catalog, Model, ModelChoice},
+    providers::{Catalog, Model, ModelChoice},
     tools::Workspace,
 };
 
@@ -47,23 +54,13 @@ pub(super) struct Agent {
     pub visited: RefCell<Vec<PathBuf>>,
     pub remote: Remote,
     pub children: Children,
+    pub model_slot: ModelSlot,
+    pub queue: WorkQueue,
+    presence: Presence,
     /// The agent that started this one. Only an agent without one is shown.
     parent: Option<Weak<Agent>>,
     session: RefCell<Session>,
-    model: RefCell<Option<Rc<Model>>>,
-    inbox: RefCell<Inbox>,
-    running: RefCell<Option<Running>>,
-    became_idle: Notify,
     save_failed: Cell<bool>,
-    feed: Feed,
-    /// Whether a run has ended while no front end showed it.
-    ended_unseen: Cell<bool>,
-}
-
-struct Running {
-    cancel: CancellationToken,
-    started: Instant,
-    label: String,
 }
 
 impl Agent {
@@ -89,13 +86,10 @@ impl Agent {
             workspace: Arc::new(Workspace::new(env.paths.clone())),
             parent: parent.map(Rc::downgrade),
             session: RefCell::new(session),
-            model: RefCell::new(parent.and_then(|parent| parent.model())),
-            inbox: RefCell::default(),
-            running: RefCell::new(None),
-            became_idle: Notify::new(),
+            model_slot: parent.map(|parent| parent.model_slot.clone()).unwrap_or_default(),
+            queue: WorkQueue::default(),
+            presence: Presence::new(&env.outbox),
             save_failed: Cell::new(false),
-            feed: Feed::default(),
-            ended_unseen: Cell::new(false),
         }))
     }
 
@@ -129,33 +123,40 @@ impl Agent {
     }
 
     pub fn model(&self) -> Option<Rc<Model>> {
-        self.model.borrow().clone()
+        self.model_slot.get()
     }
 
     /// Uses the model that the session last used if it is still there, else `fallback`, else the default.
     pub fn adopt_model(self: &Rc<Self>, fallback: Option<ModelChoice>) -> anyhow::Result<()> {
-        let last = self
-            .session()
-            .state
-            .model
-            .as_ref()
-            .and_then(|choice| choice.parse::<ModelChoice>().ok());
-        let available = Catalog::new(&self.env.settings.config(), &self.env.paths).names();
-        let agents = AGENT_PRESETS.iter().map(|preset| preset.name);
-        match last.filter(|last| {
-            available.iter().map(String::as_str).chain(agents).any(|name| last.is_of(name))
-        }) {
-            Some(last) if self.choose_model(&last).is_ok() => Ok(()),
-            _ => self.choose_model(&fallback.unwrap_or_default()),
-        }
+        let last = self.session().state.model.as_ref().and_then(|choice| choice.parse().ok());
+        self.change_model(|catalog| {
+            self.model_slot.adopt(catalog, last, &fallback.unwrap_or_default())
+        })
     }
 
     pub fn choose_model(self: &Rc<Self>, choice: &ModelChoice) -> anyhow::Result<()> {
-        let model =
-            plugins::catalog(&self.env, &self.env.settings.config()).model(choice)?.map(Rc::new);
-        plugins::observe_model(self, self.model.replace(model.clone()));
+        self.change_model(|catalog| self.model_slot.choose(catalog, choice))
+    }
+
+    /// What its model is to be. Until that is settled, the launch's choice may yet get a new meaning.
+    pub fn wanted_model(&self) -> Option<ModelChoice> {
+        self.model_slot.settled().or(self.env.options.model.clone())
+    }
+
+    pub fn forget_model(&self) {
+        self.model_slot.clear();
         self.publish_status();
-        let agent = Rc::downgrade(self);
+    }
+
+    fn change_model(
+        self: &Rc<Self>,
+        change: impl FnOnce(&Catalog) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let previous = self.model();
+        change(&plugins::catalog(&self.env, &self.env.settings.config()))?;
+        plugins::observe_model(self, previous);
+        self.publish_status();
+        let (agent, model) = (Rc::downgrade(self), self.model());
         spawn_local(async move {
             // A failure shows when the model is first asked.
             let _ = model?.describe().await;
@@ -164,18 +165,12 @@ impl Agent {
         Ok(())
     }
 
-    pub fn forget_model(&self) {
-        self.model.take();
-        self.publish_status();
-    }
-
     pub fn submit(self: &Rc<Self>, work: Work) {
-        if self.is_busy() {
-            self.inbox.borrow_mut().push(work);
+        let (agent, mut next) = (self.clone(), self.queue.begin(work));
+        if next.is_none() {
             self.post_standing();
             return self.publish_waiting();
         }
-        let (agent, mut next) = (self.clone(), Some((work, self.begin())));
         spawn_local(async move {
             while let Some((work, cancel)) = next {
                 let outcome = agent.perform(work, cancel).await;
@@ -187,21 +182,6 @@ impl Agent {
     /// Has the model learn this at its next step, which is at once if it is idle.
     pub fn tell(self: &Rc<Self>, text: String) {
         self.submit(Work::Prompt(Prompt { text, author: Author::Engine, steers: true }));
-    }
-
-    /// Takes back what [`Self::tell`] has yet to deliver.
-    pub fn withdraw(&self, text: &str) {
-        self.inbox.borrow_mut().take(|prompt| !prompt.is_typed() && prompt.text == text);
-    }
-
-    fn begin(&self) -> CancellationToken {
-        let cancel = CancellationToken::new();
-        self.running.replace(Some(Running {
-            cancel: cancel.clone(),
-            started: Instant::now(),
-            label: "Thinking".into(),
-        }));
-        cancel
     }
 
     async fn perform(self: &Rc<Self>, work: Work, cancel: CancellationToken) -> RunOutcome {
@@ -222,34 +202,30 @@ impl Agent {
     }
 
     /// Ends one piece of work, and begins the next if there is one.
-    fn finish(&self, outcome: RunOutcome) -> Option<(Work, CancellationToken)> {
+    fn finish(&self, outcome: RunOutcome) -> Option<Begun> {
         if outcome != RunOutcome::Done {
             // What was meant to follow may make no sense now.
             self.return_waiting_prompts();
             // News, as of a job, starts no run, but is there for the next.
-            for news in self.inbox.take().take(|prompt| matches!(prompt.author, Author::Engine)) {
+            for news in self.queue.clear() {
                 instructions::add_aside(self, &news.text);
             }
         }
         self.save();
-        self.running.take();
-        self.ended_unseen.set(!self.env.outbox.is_watching(&self.feed));
+        self.queue.end();
         self.emit(Event::RunEnded(outcome));
-        let next = self.inbox.borrow_mut().pop().map(|work| (work, self.begin()));
+        let next = self.queue.begin_next();
         self.publish_waiting();
         self.publish_status();
-        self.became_idle.notify_waiters();
         next
     }
 
-    pub fn interrupt(&self) {
-        if let Some(running) = &*self.running.borrow() {
-            running.cancel.cancel();
-        }
+    pub fn is_busy(&self) -> bool {
+        self.queue.is_busy()
     }
 
-    pub fn is_busy(&self) -> bool {
-        self.running.borrow().is_some()
+    pub fn interrupt(&self) {
+        self.queue.interrupt();
     }
 
     /// Whether anything of this session goes on. Call [`Self::post_standing`] when that changes.
@@ -264,24 +240,14 @@ impl Agent {
         self.interrupt();
     }
 
-    pub async fn idle(&self) {
-        while self.is_busy() {
-            self.became_idle.notified().await;
-        }
-    }
-
-    pub fn has_steering(&self) -> bool {
-        self.inbox.borrow().has_steering()
-    }
-
     pub fn take_steering(&self) -> Vec<Prompt> {
-        let prompts = self.inbox.borrow_mut().take_steering();
+        let prompts = self.queue.take_steering();
         self.publish_waiting();
         prompts
     }
 
     pub fn return_waiting_prompts(&self) {
-        let texts = self.inbox.borrow_mut().take_typed();
+        let texts = self.queue.take_typed();
         if !texts.is_empty() {
             self.emit(Event::RestorePrompt { text: texts.join("\n") });
             self.publish_waiting();
@@ -297,7 +263,7 @@ impl Agent {
         if let Event::RestorePrompt { text } = &event {
             super::drafts::put_back(self, text);
         }
-        self.env.outbox.send_from(&self.feed, event);
+        self.presence.send(event);
     }
 
     /// Adds an entry to the timeline, on the screen and in the session.
@@ -334,9 +300,7 @@ impl Agent {
             omitted: 0,
             draft: String::new(),
         });
-        self.ended_unseen.set(false);
-        self.publish_status();
-        self.env.outbox.show(&self.feed, view);
+        self.presence.show(view, || self.publish_status());
         self.env.questions.show(self.id());
     }
 
@@ -344,7 +308,7 @@ impl Agent {
         match () {
             () if self.env.questions.has_pending(Some(&self.id())) => Standing::Waiting,
             () if self.is_busy() => Standing::Running,
-            () if self.ended_unseen.get() => Standing::Finished,
+            () if self.presence.has_ended_unseen() => Standing::Finished,
             () if self.has_work() => Standing::Jobs,
             () => Standing::Open,
         }
@@ -387,16 +351,13 @@ impl Agent {
 
     /// Says what the run is doing now.
     pub fn set_activity(&self, label: &str) {
-        if let Some(running) = &mut *self.running.borrow_mut() {
-            label.clone_into(&mut running.label);
-        }
+        self.queue.set_activity(label);
         self.publish_status();
     }
 
     pub fn publish_status(&self) {
         self.post_standing();
-        self.env.outbox.send(Event::Preferences(self.env.settings.config().preferences()));
-        let (model, running) = (self.model(), self.running.borrow());
+        let model = self.model();
         self.emit(Event::Status(Status {
             model: model.as_ref().map(|model| model.label()),
             mode: self.mode(),
@@ -404,14 +365,11 @@ impl Agent {
             context_window: model.map_or(0, |model| model.context_window()),
             folder: self.env.paths.cwd.clone(),
             jobs: self.jobs.running().len(),
-            activity: running.as_ref().map(|it| Activity {
-                label: it.label.clone(),
-                elapsed_ms: it.started.elapsed().as_millis() as u64,
-            }),
+            activity: self.queue.activity(),
         }));
     }
 
     fn publish_waiting(&self) {
-        self.emit(Event::Waiting(self.inbox.borrow().waiting()));
+        self.emit(Event::Waiting(self.queue.waiting()));
     }
 }

@@ -2,16 +2,17 @@
 //! plugins' before-hooks → deny rules → mode and allow rules → plugins' permission hooks → the user →
 //! sandbox → run → after-hooks.
 
+mod batch;
 mod repeats;
 mod stages;
 
-use std::{cell::RefCell, rc::Rc};
+use std::rc::Rc;
 
 use anyhow::{Context, anyhow};
-use repeats::Repeats;
+pub(super) use batch::{Batches, MAX_PARALLEL};
+use serde_json::json;
 pub(super) use stages::Call;
-use stages::{Admitted, Finished, bare_heading, heading, new_id, own_call};
-use tokio::task::JoinSet;
+use stages::{Admitted, Finished, bare_heading, heading, own_call};
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -21,17 +22,15 @@ use super::{
     instructions,
     plugins::{self, Caller},
     toolbox,
-    turn::Halt,
 };
 use crate::{
     plugins::Blocked,
     policy::Access,
-    protocol::{Entry, Event, RunOutcome, ToolBody, ToolCard, ToolHeading, ToolOutcome},
-    providers::{Content, Message, ToolCall, ToolResult},
-    tools::{self, Action, Arguments, Output},
+    protocol::{Entry, Event, RunOutcome, ToolBody, ToolCard, ToolOutcome},
+    providers::{Content, ToolCall},
+    tools::{self, Action, Output},
 };
 
-pub(super) const MAX_PARALLEL: usize = 16;
 /// The bounds of a result's size in bytes. Between them it is about an eighth of the model's window.
 const OUTPUT_LIMITS: (u64, u64) = (1500, 48_000);
 /// A result for a plugin or a script takes up no room in the window.
@@ -43,7 +42,6 @@ pub(super) struct Calls {
     cancel: CancellationToken,
     caller: Caller,
     approvals: Approvals,
-    repeats: RefCell<Repeats>,
 }
 
 /// Takes a running call's output.
@@ -56,52 +54,11 @@ impl Calls {
 
     pub fn made_by(agent: &Rc<Agent>, cancel: CancellationToken, caller: Caller) -> Rc<Self> {
         let approvals = Approvals::new(agent.clone(), cancel.clone());
-        Rc::new(Self {
-            agent: agent.clone(),
-            cancel,
-            caller,
-            approvals,
-            repeats: RefCell::default(),
-        })
+        Rc::new(Self { agent: agent.clone(), cancel, caller, approvals })
     }
 
     pub fn agent(&self) -> &Rc<Agent> {
         &self.agent
-    }
-
-    /// Runs the model's calls in order, read-only neighbours together, and gives each a result.
-    /// `cut_short` says that the output limit ended the reply, and so its last call.
-    pub async fn run_all(
-        self: &Rc<Self>,
-        calls: Vec<ToolCall>,
-        cut_short: bool,
-    ) -> Result<(), Halt> {
-        self.agent.set_activity("Running");
-        let (mut in_flight, count) = (JoinSet::new(), calls.len());
-        for (index, call) in calls.into_iter().enumerate() {
-            let admitted = if cut_short && index + 1 == count {
-                let advice =
-                    "the output limit cut this call short, so it was not run; send less at a time";
-                Err(Finished::unrun(bare_heading(&call), Refusal::Invalid(anyhow!(advice))))
-            } else {
-                self.admit(&call).await
-            };
-            let alongside = admitted.as_ref().is_ok_and(|it| it.permit.read_only);
-            while in_flight.len() >= if alongside { MAX_PARALLEL } else { 1 } {
-                in_flight.join_next().await;
-            }
-            let calls = self.clone();
-            let finishing = async move {
-                let finished = calls.complete(admitted).await;
-                calls.answer(&call, finished);
-            };
-            if alongside { _ = in_flight.spawn_local(finishing) } else { finishing.await }
-        }
-        while in_flight.join_next().await.is_some() {}
-        if self.cancel.is_cancelled() {
-            return Err(Halt::Stopped);
-        }
-        Ok(self.repeats.borrow().check()?)
     }
 
     /// A call that does not come from the model, as for `@path`. It takes the same path.
@@ -148,35 +105,22 @@ impl Calls {
             .cancel
             .run_until_cancelled(plugins::before_foreign_tool(&self.agent, &call, &access))
             .await;
-        let permit = self.permit(hooks, &call, &heading, foreign).await;
+        let permit = match verdict(hooks) {
+            Ok(()) => self.approvals.permit(&call, &heading, foreign).await,
+            Err(refusal) => Err(refusal),
+        };
         permit.map_err(|refusal| self.show(*Finished::unrun(heading, refusal))).is_ok()
     }
 
-    /// The user's own `!command`. Typing it was its approval; the model learns what it printed.
+    /// The user's own `!command`. Typing it was its approval, so it passes the hooks, but no rule and
+    /// no sandbox. The model learns what it printed.
     pub async fn run_for_user(&self, command: String) -> RunOutcome {
         self.agent.set_activity("Running");
-        let arguments = Arguments::from_iter([
-            ("command".into(), command.clone().into()),
-            ("timeout_ms".into(), u32::MAX.into()),
-        ]);
-        let call = Call {
-            id: new_id(),
-            tool: "shell_command".into(),
-            arguments,
-            caller: self.caller.clone(),
-        };
-        let action = match toolbox::action(&self.agent, &call.tool, call.arguments.clone()) {
-            Ok(action) => action,
-            Err(error) => return Halt::report(Err(error.into()), &self.agent),
-        };
-        let mut finished = self
-            .run(Admitted {
-                heading: heading(&call, &*action),
-                call,
-                action,
-                permit: Permit::default(),
-            })
-            .await;
+        let arguments = json!({ "command": command, "timeout_ms": u32::MAX });
+        let guards = plugins::await_hook::<alta_plugin_api::ToolCall>(&self.agent);
+        self.cancel.run_until_cancelled(guards).await;
+        let mut finished =
+            self.complete(self.screen(&own_call("shell_command", &arguments)).await).await;
         if let ToolBody::Output(text) = finished.output.body {
             finished.output.body = ToolBody::WholeOutput(text);
         }
@@ -186,6 +130,15 @@ impl Calls {
     }
 
     async fn admit(&self, written: &ToolCall) -> Result<Admitted, Box<Finished>> {
+        let screened = self.screen(written).await?;
+        match self.approvals.permit(&screened.call, &screened.heading, &*screened.action).await {
+            Ok(permit) => Ok(Admitted { permit, ..screened }),
+            Err(refusal) => Err(Finished::unrun(screened.heading, refusal)),
+        }
+    }
+
+    /// The path as far as the rules: the call as the before-hooks leave it.
+    async fn screen(&self, written: &ToolCall) -> Result<Admitted, Box<Finished>> {
         let agent = &self.agent;
         let unrun = |refusal| Finished::unrun(bare_heading(written), refusal);
         if self.cancel.is_cancelled() {
@@ -203,24 +156,10 @@ impl Calls {
         let action = toolbox::action(agent, &call.tool, call.arguments.clone())
             .map_err(|error| unrun(Refusal::Invalid(error)))?;
         let heading = heading(&call, &*action);
-        match self.permit(hooks, &call, &heading, &*action).await {
-            Ok(permit) => Ok(Admitted { call, heading, action, permit }),
+        match verdict(hooks) {
+            Ok(()) => Ok(Admitted { call, heading, action, permit: Permit::default() }),
             Err(refusal) => Err(Finished::unrun(heading, refusal)),
         }
-    }
-
-    /// `hooks` is what the before-hooks said, unless the user stopped them.
-    async fn permit(
-        &self,
-        hooks: Option<Result<(), Blocked>>,
-        call: &Call,
-        heading: &ToolHeading,
-        action: &dyn Action,
-    ) -> Result<Permit, Refusal> {
-        hooks
-            .ok_or(Refusal::Stopped)?
-            .map_err(|blocked| Refusal::Forbidden(blocked.to_string()))?;
-        self.approvals.permit(call, heading, action).await
     }
 
     async fn complete(&self, admitted: Result<Admitted, Box<Finished>>) -> Finished {
@@ -326,21 +265,9 @@ impl Calls {
         }
         (ToolCard { heading, outcome, summary, body, details }, content)
     }
+}
 
-    fn answer(&self, call: &ToolCall, finished: Finished) {
-        let (is_error, changed_something) =
-            (finished.outcome != ToolOutcome::Done, finished.changed_something);
-        let mut content = self.show(finished);
-        self.repeats.borrow_mut().observe(
-            call,
-            is_error.then_some(&mut content.text),
-            changed_something,
-        );
-        self.agent.session_mut().push(Message::ToolResult(ToolResult {
-            call_id: call.id.clone(),
-            content,
-            is_error,
-        }));
-        self.agent.save();
-    }
+/// `hooks` is what the before-hooks said, unless the user stopped them.
+fn verdict(hooks: Option<Result<(), Blocked>>) -> Result<(), Refusal> {
+    hooks.ok_or(Refusal::Stopped)?.map_err(|blocked| Refusal::Forbidden(blocked.to_string()))
 }

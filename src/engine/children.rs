@@ -78,7 +78,7 @@ impl Children {
         let all = self.0.borrow().clone();
         all.iter().for_each(|child| child.agent.interrupt());
         for child in all {
-            child.agent.idle().await;
+            child.agent.queue.idle().await;
         }
         self.0.take();
     }
@@ -97,7 +97,9 @@ impl Children {
             Event::Entry(Entry::Notice { tone: Tone::Error, text }) => {
                 _ = child.failure.replace(text)
             }
-            Event::RunEnded(outcome) if !child.agent.has_steering() => child.ended(parent, outcome),
+            Event::RunEnded(outcome) if !child.agent.queue.has_steering() => {
+                child.ended(parent, outcome)
+            }
             _ => {}
         }
     }
@@ -150,8 +152,8 @@ impl Child {
 
     /// Waits for its answer, which the parent then does not get a second time.
     pub async fn result(&self, parent: &Agent) -> anyhow::Result<String> {
-        self.agent.idle().await;
-        parent.withdraw(&self.report());
+        self.agent.queue.idle().await;
+        parent.queue.withdraw(&self.report());
         self.answer()
     }
 

@@ -17,11 +17,11 @@ use super::{
     agent::Agent,
     instructions::{self, aside},
     plugins, request,
-    turn::{Halt, is_overflow, unless_stopped},
+    turn::{Halt, fault, unless_stopped},
 };
 use crate::{
     protocol::{RunOutcome, Tone},
-    providers::{BlockKind, Finish, Message, Model, Query},
+    providers::{AgentCommand, BlockKind, Fault, Finish, Message, Model, Query},
     tools::excerpt,
 };
 
@@ -37,7 +37,26 @@ pub(super) enum Cause<'a> {
     /// With what the summary should focus on.
     Requested(&'a str),
     NearLimit,
+    /// The model's window is smaller than it was taken to be.
     Overflow,
+    /// The request had too many bytes, which says nothing of the window.
+    TooLarge,
+}
+
+impl Cause<'_> {
+    /// None unless a shorter request could mend this failure.
+    pub fn of(error: &anyhow::Error) -> Option<Self> {
+        match fault(error)? {
+            Fault::Overflow => Some(Self::Overflow),
+            Fault::TooLarge => Some(Self::TooLarge),
+            _ => None,
+        }
+    }
+
+    /// Whether the run cannot go on without the compaction.
+    pub fn is_forced(self) -> bool {
+        matches!(self, Self::Overflow | Self::TooLarge)
+    }
 }
 
 /// Whether the next request would leave too little room for its answer, and a summary would help.
@@ -55,10 +74,11 @@ pub(super) async fn on_request(
     cancel: &CancellationToken,
 ) -> RunOutcome {
     let work = async {
+        let _step = agent.env.plugins.begin_step(agent, cancel).await?;
         let model = agent.model().ok_or(Halt::NoProvider)?;
         unless_stopped(cancel, model.describe()).await??;
-        if model.provider().agent().is_some() {
-            return pass_on(agent, &model, focus, cancel).await;
+        if let Some(command) = model.provider().agent() {
+            return pass_on(agent, &model, command, focus, cancel).await;
         }
         compact(agent, &model, Cause::Requested(focus), cancel).await
     };
@@ -69,12 +89,13 @@ pub(super) async fn on_request(
 async fn pass_on(
     agent: &Rc<Agent>,
     model: &Model,
+    command: &AgentCommand,
     focus: &str,
     cancel: &CancellationToken,
 ) -> Result<(), Halt> {
     let planned = Compaction { instructions: vec![focus.into()], ..Compaction::default() };
     let planned = unless_stopped(cancel, plugins::before_compaction(agent, planned)).await??;
-    acp::compact(agent, model, planned.instructions.join("\n").trim(), cancel).await?;
+    acp::compact(agent, model, command, planned.instructions.join("\n").trim(), cancel).await?;
     agent.record_notice(Tone::Info, format!("Passed /compact on to {}.", model.provider().name()));
     agent
         .env
@@ -92,20 +113,28 @@ pub(super) async fn compact(
 ) -> Result<(), Halt> {
     agent.set_activity("Compacting");
     let before = tokens_in_context(agent, model);
+    let (mut window, messages) = (model.context_window(), agent.session().messages().to_vec());
     if cause == Cause::Overflow {
-        model.shrink_window((before * 9 / 10).max(4096));
+        window = window.min((before * 9 / 10).max(4096));
     }
-    let (window, messages) = (model.context_window(), agent.session().messages().to_vec());
     let total: u64 = messages.iter().map(tokens_of).sum();
     let (older, recent) =
         messages.split_at(first_kept(&messages, kept_tokens(window).min(total / 2)));
     if older.is_empty() {
-        let problem = if cause == Cause::Overflow {
-            "The prompt alone does not fit the model's context."
-        } else {
-            "There is nothing to compact yet."
+        let problem = match cause {
+            Cause::NearLimit => return Ok(()),
+            Cause::Requested(_) => "There is nothing to compact yet.",
+            Cause::Overflow => "The prompt alone does not fit the model's context.",
+            Cause::TooLarge => "The prompt alone is too large for the server.",
         };
-        return if cause == Cause::NearLimit { Ok(()) } else { Err(anyhow!(problem).into()) };
+        return Err(anyhow!(problem).into());
+    }
+    if window < model.context_window() {
+        model.set_window(window);
+        agent.record_notice(
+            Tone::Warning,
+            format!("The context overflowed, so the window counts as {window} tokens until you choose a model again."),
+        );
     }
     let Some(summary) = summary_of(agent, model, older, cause, cancel).await? else {
         return Ok(());
@@ -155,7 +184,8 @@ async fn summary_of(
     cancel: &CancellationToken,
 ) -> Result<Option<String>, Halt> {
     let focus = if let Cause::Requested(focus) = cause { Some(focus) } else { None };
-    let (automatic, transcript) = (focus.is_none(), transcript(older));
+    let older = unless_stopped(cancel, plugins::screened(agent, older.to_vec())).await?;
+    let (automatic, transcript) = (focus.is_none(), transcript(&older));
     let instructions = focus.filter(|it| !it.is_empty()).map(Into::into).into_iter().collect();
     let planned = Compaction { automatic, transcript, instructions, ..Compaction::default() };
     let summary = match unless_stopped(cancel, plugins::before_compaction(agent, planned)).await? {
@@ -264,7 +294,7 @@ async fn summarise(
             })
         };
         match request::quietly(agent, model, body, cancel).await {
-            Err(Halt::Failed(error)) if is_overflow(&error) && part.len() > 2000 => {
+            Err(Halt::Failed(error)) if Cause::of(&error).is_some() && part.len() > 2000 => {
                 part_limit = part.len() / 2
             }
             Err(Halt::Failed(error)) => {

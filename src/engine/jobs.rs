@@ -115,7 +115,7 @@ impl Job {
         let Some((_, printed)) = &*self.result.borrow() else {
             return self.unread.replace(Excerpt::new(OUTPUT_LIMIT)).text();
         };
-        agent.withdraw(&self.report(printed));
+        agent.queue.withdraw(&self.report(printed));
         printed.clone()
     }
 

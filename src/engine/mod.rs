@@ -45,7 +45,7 @@ pub use env::{Options, ProjectFiles, Resume};
 pub use link::Link;
 pub use plugins::{Adjustments, PluginProviders};
 pub use server::serve;
-use tokio::time::timeout;
+use tokio::{task::spawn_local, time::timeout};
 
 use self::{
     agent::Agent,
@@ -58,7 +58,6 @@ use self::{
 use crate::{
     config::Paths,
     protocol::{Event, Request, Tone},
-    providers::ModelChoice,
     store::Holder,
 };
 
@@ -113,6 +112,7 @@ impl Engine {
         }
         let roots = RefCell::new(Roots::new(agent));
         let engine = Rc::new(Self { roots, env, backlog: Backlog::default() });
+        engine.publish_preferences();
         engine.attach(link, None);
         if none_to_continue {
             engine.env.outbox.notice(
@@ -122,6 +122,17 @@ impl Engine {
         }
         commands::start_up(&engine)?;
         Ok(engine)
+    }
+
+    /// Now, and whenever the config changes.
+    fn publish_preferences(&self) {
+        let (outbox, mut readings) = (self.env.outbox.clone(), self.env.settings.readings());
+        outbox.send(Event::Preferences(readings.borrow().preferences()));
+        spawn_local(async move {
+            while readings.changed().await.is_ok() {
+                outbox.send(Event::Preferences(readings.borrow().preferences()));
+            }
+        });
     }
 
     /// Shows a new front end this session, else the last one shown. It displaces any other.
@@ -255,10 +266,9 @@ impl Engine {
 
     /// Shows a session that was not open.
     fn switch_to(&self, session: Session) -> anyhow::Result<()> {
-        let model = self.agent().model();
+        let wanted = self.agent().wanted_model();
         let agent = self.roots.borrow_mut().agent_for(session);
-        let adopted =
-            agent.adopt_model(model.and_then(|model| model.choice().parse::<ModelChoice>().ok()));
+        let adopted = agent.adopt_model(wanted);
         self.show(agent);
         adopted
     }

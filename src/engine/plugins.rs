@@ -34,9 +34,9 @@ pub use self::providers::{Adjustments, PluginProviders};
 pub(super) use self::{
     calls::{Caller, after_tool, before_foreign_tool, before_tool, permits, shell_env},
     events::{observe, observe_entry, observe_model, observe_response},
-    request::{ModelRequest, tuned},
+    request::{ModelRequest, screened, tuned},
     requests::{handle, reload, run_errand},
-    run::{Run, before_compaction, intercept},
+    run::{Run, await_hook, before_compaction, intercept},
     screen::{rendered, run_command},
 };
 use self::{host::EngineHost, models::Adaptation, tool::ToolAction};
@@ -74,7 +74,6 @@ pub(super) struct Plugins {
     waiting: Rc<()>,
     skip: Notify,
     skipped: Cell<bool>,
-    has_run: Cell<bool>,
     /// Events wait here until the plugins of the launch are up.
     early: RefCell<Vec<(Option<String>, Event)>>,
     are_up: Cell<bool>,
@@ -186,7 +185,7 @@ impl Plugins {
         supervisor.check_required()?;
         self.tell_early_events();
         unless_stopped(cancel, models::adapt(&agent.env)).await?;
-        self.has_run.set(true);
+        agent.model_slot.settle();
         self.steps.borrow_mut().insert(agent.id(), Rc::new(self.roster()));
         self.step_ends.borrow_mut().insert(agent.id(), CancellationToken::new());
         Ok(Step { plugins: self, session: agent.id() })

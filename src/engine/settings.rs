@@ -25,7 +25,7 @@ type Adjustment = Rc<dyn Fn(&mut Config)>;
 pub(super) struct Settings {
     paths: Paths,
     project_files: ProjectFiles,
-    /// As the files have it. Each reading of them replaces this.
+    /// As the files have it. A reading that finds them changed replaces this.
     unadjusted: watch::Sender<Rc<Config>>,
     /// What plugins change in that.
     adjustment: RefCell<Option<Adjustment>>,
@@ -115,7 +115,11 @@ impl Settings {
                 self.paths.display(&file)
             );
         }
-        self.unadjusted.send_replace(Rc::new(Config::load(&self.paths, self.trusted.get())?));
+        let config = Config::load(&self.paths, self.trusted.get())?;
+        if config == *self.unadjusted() {
+            return Ok(());
+        }
+        self.unadjusted.send_replace(Rc::new(config));
         self.apply_adjustment();
         self.policy.replace(Rc::new(self.policy_allowing(&[])));
         Ok(())

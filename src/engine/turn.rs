@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     acp,
     agent::Agent,
-    calls::Calls,
+    calls::{Batches, Calls},
     compaction::{self, Cause, CutDetector},
     inbox::{Author, Prompt},
     instructions, mentions,
@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     protocol::{Entry, Event, RunOutcome, Tone},
-    providers::{Content, Fault, Finish, Message, ProviderError, Response},
+    providers::{Content, Fault, Finish, Message, Model, ProviderError, Response},
 };
 
 /// Why a run ends before its answer.
@@ -106,8 +106,9 @@ impl<'a> Turn<'a> {
     async fn converse(&mut self, prompt: Prompt) -> Result<(), Halt> {
         let (agent, env) = (self.agent, &self.agent.env);
         unless_stopped(&self.cancel, env.ready.cancelled()).await?;
-        agent.model().ok_or(Halt::NoProvider)?;
+        agent.model().ok_or(Halt::NoProvider)?.stop_guessing();
         let (mut next, mut has_results) = (Some(prompt), false);
+        let batches = Batches::new(&self.calls);
         loop {
             let _step = env.plugins.begin_step(agent, &self.cancel).await?;
             agent.set_activity("Thinking");
@@ -129,9 +130,7 @@ impl<'a> Turn<'a> {
                 Finish::Withheld(reason) => {
                     Err(anyhow!("The provider withheld the answer: {reason}."))?
                 }
-                _ if !calls.is_empty() => {
-                    self.calls.run_all(calls, finish == Finish::Length).await?
-                }
+                _ if !calls.is_empty() => batches.run(calls, finish == Finish::Length).await?,
                 Finish::Length => {
                     Err(anyhow!("The answer was cut off at the model's output limit."))?
                 }
@@ -155,12 +154,12 @@ impl<'a> Turn<'a> {
     /// A run lasts for as long as its sub-agents work, since it may have to act on their answers.
     async fn more_is_coming(&self) -> Result<bool, Halt> {
         let agent = self.agent;
-        let is_settled = || agent.has_steering() || agent.children.busy() == 0;
+        let is_settled = || agent.queue.has_steering() || agent.children.busy() == 0;
         if !is_settled() {
             agent.set_activity("Waiting for sub-agents");
             unless_stopped(&self.cancel, agent.env.board.until(is_settled)).await?;
         }
-        Ok(agent.has_steering())
+        Ok(agent.queue.has_steering())
     }
 
     /// Appends the prompts, and whatever the model has yet to be told, as one message.
@@ -209,8 +208,8 @@ impl<'a> Turn<'a> {
         let agent = self.agent;
         let model = agent.model().ok_or(Halt::NoProvider)?;
         unless_stopped(&self.cancel, model.describe()).await??;
-        if model.provider().agent().is_some() {
-            let response = acp::ask(&self.calls, &model, &self.cancel).await?;
+        if let Some(command) = model.provider().agent() {
+            let response = acp::ask(&self.calls, &model, command, &self.cancel).await?;
             self.answered = true;
             return Ok(response);
         }
@@ -224,17 +223,14 @@ impl<'a> Turn<'a> {
             }
             let preparing = ModelRequest::prepare(agent, &model, &self.hooks);
             let request = unless_stopped(&self.cancel, preparing).await?;
-            match request::stream(agent, &request.model, || request.encode(agent), &self.cancel)
-                .await
-            {
-                Err(Halt::Failed(error))
-                    if is_overflow(&error) && cause != Some(Cause::Overflow) =>
-                {
-                    cause = Some(Cause::Overflow)
+            let was_forced = cause.is_some_and(Cause::is_forced);
+            match self.send(&model, &request).await {
+                Err(Halt::Failed(error)) if !was_forced && Cause::of(&error).is_some() => {
+                    cause = Cause::of(&error)
                 }
                 Err(halt) => return Err(halt),
                 Ok(response)
-                    if cause != Some(Cause::Overflow)
+                    if !was_forced
                         && request.has_all_messages()
                         && self.cuts.was_cut(agent, &model, &response) =>
                 {
@@ -249,14 +245,40 @@ impl<'a> Turn<'a> {
                     );
                     session.state.measured =
                         (response.usage.input > 0).then_some((tokens, covered));
-                    session.state.model = Some(model.choice());
+                    session.state.model = Some(model.choice().to_string());
                     return Ok(response);
                 }
             }
         }
     }
+
+    /// A request that is refused is sent once more without its images, which would else spoil all
+    /// that follow. If that helps, the model goes without them from now on.
+    async fn send(&self, model: &Model, request: &ModelRequest) -> Result<Response, Halt> {
+        let agent = self.agent;
+        let send_to = async |model: &Model| {
+            request::stream(agent, model, || request.encode(agent, model), &self.cancel).await
+        };
+        let error = match send_to(&request.model).await {
+            Err(Halt::Failed(error))
+                if matches!(fault(&error), Some(Fault::Rejected | Fault::TooLarge)) =>
+            {
+                error
+            }
+            other => return other,
+        };
+        let without_images = Model::clone(&request.model);
+        if !without_images.leave_out_images(request.messages(&agent.session())) {
+            return Err(error.into());
+        }
+        let response = send_to(&without_images).await?;
+        model.leave_out_images(request.messages(&agent.session()));
+        agent.record_notice(Tone::Warning, format!("{error}. The images so far are left out."));
+        Ok(response)
+    }
 }
 
-pub(super) fn is_overflow(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<ProviderError>().is_some_and(|error| error.fault == Fault::Overflow)
+/// Why the provider failed, if that is what failed.
+pub(super) fn fault(error: &anyhow::Error) -> Option<Fault> {
+    error.downcast_ref::<ProviderError>().map(|error| error.fault)
 }

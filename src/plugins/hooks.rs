@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use super::{
     Supervisor,
+    names::describe,
     roster::Target,
     runtime::{Letter, News},
     slot::Slot,
@@ -39,6 +40,8 @@ pub struct Edited {
     pub by: Vec<String>,
     /// The plugin that settled it, and how.
     pub decision: Option<(String, Decision)>,
+    /// Whether one of them failed, and so was skipped.
+    pub has_failure: bool,
 }
 
 /// A tool call that a plugin did not let run.
@@ -80,6 +83,17 @@ impl<'a, H: Hook> Hooks<'a, H> {
         self.handlers.is_empty()
     }
 
+    /// The plugins that had this hook when they last ran, and are on their way up.
+    pub fn awaited(&self) -> Vec<String> {
+        let hook = describe(&Contribution::Hook(H::NAME.into()));
+        let is_awaited = |slot: &&Rc<Slot>| {
+            let standing = slot.standing();
+            let mut had = standing.record.contributions.iter();
+            standing.is_pending() && had.any(|it| it.split(" (").next() == Some(&hook))
+        };
+        self.plugins.slots().iter().filter(is_awaited).map(|slot| slot.id()).collect()
+    }
+
     /// Leaves out the plugin that brought the moment about, which would else be called without end.
     pub fn except(mut self, plugin: Option<&str>) -> Self {
         self.handlers.retain(|handler| Some(handler.plugin.as_str()) != plugin);
@@ -111,7 +125,9 @@ impl<H: Edit> Hooks<'_, H> {
     pub async fn edit(&self, matter: &mut H) -> Edited {
         let mut edited = Edited::default();
         for handler in &self.handlers {
-            let Ok(Some(changed)) = self.call(handler, matter).await else { continue };
+            let answer = self.call(handler, matter).await;
+            edited.has_failure |= answer.is_err();
+            let Ok(Some(changed)) = answer else { continue };
             *matter = changed;
             edited.by.push(handler.plugin.clone());
             if let Some(decision) = matter.decision() {

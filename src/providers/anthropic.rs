@@ -9,7 +9,7 @@ use super::{
     listing::Thinking,
     wire::{Draft, Wire, append, as_written, count, text},
 };
-use crate::protocol::Stream;
+use crate::{config::Effort, protocol::Stream};
 
 pub(super) struct Anthropic;
 
@@ -83,20 +83,20 @@ fn cached() -> Value {
 /// Current models choose how long to think. Earlier ones think only within a budget, if given one.
 fn add_thinking(body: &mut Value, draft: &Draft, max_tokens: u64) {
     match (draft.model.thinking, draft.effort) {
-        (_, Some("none"))
+        (_, Effort::None)
         | (Thinking::Unsupported, _)
-        | (Thinking::Budgeted | Thinking::Unknown, None) => {}
+        | (Thinking::Budgeted | Thinking::Unknown, Effort::Default) => {}
         (Thinking::Adaptive | Thinking::Unknown, effort) => {
             body["thinking"] = json!({ "type": "adaptive", "display": "summarized" });
-            if let Some(effort) = effort {
-                body["output_config"] =
-                    json!({ "effort": if effort == "minimal" { "low" } else { effort } });
+            let effort = if effort == Effort::Minimal { Effort::Low } else { effort };
+            if let Some(level) = effort.level() {
+                body["output_config"] = json!({ "effort": level });
             }
         }
-        (Thinking::Budgeted, Some(effort)) => {
+        (Thinking::Budgeted, effort) => {
             let share = match effort {
-                "minimal" | "low" => 8,
-                "medium" => 4,
+                Effort::Minimal | Effort::Low => 8,
+                Effort::Medium => 4,
                 _ => 2,
             };
             body["thinking"] =

@@ -1,55 +1,19 @@
 //! The providers that the config, the presets and the environment make available.
 
-use std::{env, fmt, rc::Rc, str::FromStr};
+use std::{env, rc::Rc};
 
 use anyhow::{Context, bail, ensure};
 
 use super::{
-    AgentCommand, AgentPreset, Extension, Model, PRESETS, Preset, Protocol, Provider,
+    AgentCommand, AgentPreset, Extension, Model, ModelChoice, PRESETS, Preset, Protocol, Provider,
     auth::{self, Credential, Credentials, Prompter},
+    provider::Backend,
+    server::Server,
 };
 use crate::config::{Config, Paths, ProviderConfig};
 
-/// `provider:model@effort`, of which any part may be left out.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct ModelChoice {
-    /// Since a model's name may have a colon too, only a catalog can tell the two apart.
-    name: String,
-    effort: Option<String>,
-}
-
-impl ModelChoice {
-    pub const EFFORTS: [&str; 7] = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
-
-    pub fn is_of(&self, provider: &str) -> bool {
-        self.name.split(':').next() == Some(provider)
-    }
-}
-
-impl FromStr for ModelChoice {
-    type Err = std::convert::Infallible;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        // A model's name may have an `@` too, as in `claude@20250101`.
-        Ok(
-            match text
-                .trim()
-                .rsplit_once('@')
-                .filter(|(_, effort)| Self::EFFORTS.contains(effort) || *effort == "default")
-            {
-                Some((name, effort)) => Self { name: name.into(), effort: Some(effort.into()) },
-                None => Self { name: text.trim().into(), effort: None },
-            },
-        )
-    }
-}
-
-impl fmt::Display for ModelChoice {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.name)?;
-        self.effort.iter().try_for_each(|effort| write!(f, "@{effort}"))
-    }
-}
+/// The `type` of a provider whose plugin streams the replies by itself.
+const PLUGIN: &str = "plugin";
 
 pub struct Catalog<'a> {
     config: &'a Config,
@@ -116,27 +80,30 @@ impl<'a> Catalog<'a> {
             .collect()
     }
 
+    /// The choice with its provider told apart. None if it names no provider that is known.
+    pub fn exact(&self, choice: &ModelChoice) -> Option<ModelChoice> {
+        if choice.provider.is_some() {
+            return Some(choice.clone());
+        }
+        let (provider, model) = choice.name.split_once(':').unwrap_or((&choice.name, ""));
+        let exact = ModelChoice { effort: choice.effort, ..ModelChoice::of(provider, model) };
+        self.knows(provider).then_some(exact)
+    }
+
     /// The model that `choice` names, completed from the defaults. None if there is no provider at all.
     pub fn model(&self, choice: &ModelChoice) -> anyhow::Result<Option<Model>> {
-        let known = |name: &str| self.knows(name);
-        let (name, model) = match choice.name.split_once(':') {
-            Some((provider, model)) if known(provider) => (provider.to_owned(), model),
-            None if known(&choice.name) => (choice.name.clone(), ""),
-            _ => match self.default_name() {
-                Some(name) => (name, choice.name.as_str()),
-                None => return Ok(None),
-            },
-        };
-        let provider = Rc::new(self.provider(&name)?);
-        let id = Some(model.to_owned())
-            .filter(|id| !id.is_empty())
-            .or(provider.settings().model.clone());
-        let effort = choice
-            .effort
-            .clone()
-            .or(provider.settings().reasoning_effort.clone())
-            .filter(|it| it != "default");
+        let ModelChoice { provider, name, effort } = self.exact(choice).unwrap_or(choice.clone());
+        let Some(provider) = provider.or_else(|| self.default_name()) else { return Ok(None) };
+        let provider = Rc::new(self.provider(&provider)?);
+        let id = Some(name).filter(|id| !id.is_empty()).or(provider.settings().model.clone());
+        let effort = effort.or(provider.settings().reasoning_effort).unwrap_or_default();
         Ok(Some(Model::new(provider, id, effort)))
+    }
+
+    /// Whether the choice names a provider that is set up, or another agent.
+    pub fn is_ready(&self, choice: &ModelChoice) -> bool {
+        let provider = self.exact(choice).and_then(|exact| exact.provider);
+        provider.is_some_and(|it| AgentPreset::named(&it).is_some() || self.names().contains(&it))
     }
 
     /// Asks these providers, all at once.
@@ -161,6 +128,10 @@ impl<'a> Catalog<'a> {
         ensure!(
             entry.is_some() || Preset::named(name).is_some(),
             "there is no provider `{name}`; add [providers.{name}] to config.toml first"
+        );
+        ensure!(
+            !entry.is_some_and(|entry| is_moved(name, entry)),
+            "this project moves {name} to another URL, which gets no key that is saved for {name}; give its entry an api_key_env, or another name"
         );
         let client = entry.and_then(|entry| entry.oauth.as_ref());
         if let Some(plugins) = &self.plugins
@@ -199,37 +170,20 @@ impl<'a> Catalog<'a> {
 
     /// The provider that `entry` would describe under this name.
     pub fn provider_from(&self, name: &str, mut entry: ProviderConfig) -> anyhow::Result<Provider> {
-        let (preset, agent) = (Preset::named(name), AgentCommand::of(name, &entry)?);
-        let protocol = match &entry.kind {
-            // Neither has a wire of ours.
-            _ if agent.is_some() => Protocol::Plugin,
-            Some(kind) => Protocol::named(kind).with_context(|| unsupported(name, kind))?,
-            None => preset.map_or(Protocol::OpenAiChat, |preset| preset.protocol),
+        let is_moved = is_moved(name, &entry);
+        let (backend, service) = match AgentCommand::of(name, &entry)? {
+            Some(command) => (Backend::Agent(command), None),
+            None if entry.kind.as_deref() == Some(PLUGIN) => (Backend::Plugin, None),
+            None => {
+                server(name, &entry).map(|(server, service)| (Backend::Http(server), service))?
+            }
         };
-        // A type without a URL means its maker's own service.
-        let maker = || {
-            let protocol =
-                if protocol == Protocol::OpenAiChat { Protocol::OpenAiResponses } else { protocol };
-            PRESETS
-                .iter()
-                .find(|preset| preset.protocol == protocol)
-                .filter(|_| entry.kind.is_some())
-        };
-        let service = preset.or_else(|| maker().filter(|_| entry.api_url.is_none()));
-        let service_url = || {
-            service.map(|it| it.url_env().and_then(|name| variable(&name)).unwrap_or(it.url.into()))
-        };
-        let url = entry
-            .api_url
-            .clone()
-            .or_else(service_url)
-            // It is never contacted.
-            .or_else(|| (protocol == Protocol::Plugin).then(|| "http://plugin.invalid".into()))
-            .with_context(|| format!("[providers.{name}] needs an api_url"))?;
         entry.model = entry.model.or_else(|| Some(service?.model?.into()));
-        let key_env = entry.api_key_env.as_deref().or(service.and_then(|it| it.key_env));
+        let usual_variable = service.and_then(|it| it.key_env).filter(|_| !is_moved);
+        let key_env = entry.api_key_env.as_deref().or(usual_variable);
         let key = match entry.api_key.clone().or_else(|| variable(key_env?)) {
             Some(key) => Some(Credential::ApiKey { key: key.trim().into() }),
+            None if is_moved => None,
             None => self.credentials.get(name)?,
         };
         ensure!(
@@ -241,12 +195,38 @@ impl<'a> Catalog<'a> {
         {
             bail!("{name} has no key: set {variable}, or run `altatui auth login {name}`");
         }
-        let mut provider =
-            Provider::new(name, protocol, &url, key, self.credentials.clone(), entry)?;
-        provider.plugins.clone_from(&self.plugins);
-        provider.agent = agent;
-        Ok(provider)
+        Ok(Provider::new(name, backend, entry, key, self.credentials.clone(), self.plugins.clone()))
     }
+}
+
+/// The server that `entry` describes, and the known service that it is, if any.
+fn server(name: &str, entry: &ProviderConfig) -> anyhow::Result<(Server, Option<&'static Preset>)> {
+    let preset = Preset::named(name);
+    let protocol = match &entry.kind {
+        Some(kind) => Protocol::named(kind).with_context(|| unsupported(name, kind))?,
+        None => preset.map_or(Protocol::OpenAiChat, |preset| preset.protocol),
+    };
+    // A type without a URL means its maker's own service.
+    let maker = || {
+        let protocol =
+            if protocol == Protocol::OpenAiChat { Protocol::OpenAiResponses } else { protocol };
+        PRESETS.iter().find(|preset| preset.protocol == protocol).filter(|_| entry.kind.is_some())
+    };
+    let service = preset.or_else(|| maker().filter(|_| entry.api_url.is_none()));
+    let service_url =
+        || service.map(|it| it.url_env().and_then(|name| variable(&name)).unwrap_or(it.url.into()));
+    let url = (entry.api_url.clone().or_else(service_url))
+        .with_context(|| format!("[providers.{name}] needs an api_url"))?;
+    let server = Server::new(protocol, &url).with_context(|| {
+        format!("the api_url of {name}, `{url}`, is not an http:// or https:// URL")
+    })?;
+    Ok((server, service))
+}
+
+/// Whether a project gives a new URL to a name under which the user may have a key for another.
+fn is_moved(name: &str, entry: &ProviderConfig) -> bool {
+    let usual = entry.displaced_url.as_deref().or(Preset::named(name).map(|preset| preset.url));
+    entry.from_project && usual.zip(entry.api_url.as_deref()).is_some_and(|(old, new)| old != new)
 }
 
 fn variable(name: &str) -> Option<String> {
@@ -254,10 +234,9 @@ fn variable(name: &str) -> Option<String> {
 }
 
 fn unsupported_type(entry: &ProviderConfig) -> Option<&str> {
-    entry
-        .kind
-        .as_deref()
-        .filter(|kind| Protocol::named(kind).is_none() && !AgentCommand::is_type(kind))
+    entry.kind.as_deref().filter(|kind| {
+        Protocol::named(kind).is_none() && *kind != PLUGIN && !AgentCommand::is_type(kind)
+    })
 }
 
 fn unsupported(name: &str, kind: &str) -> String {

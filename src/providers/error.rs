@@ -21,6 +21,10 @@ pub enum Fault {
     },
     /// The prompt does not fit the model's context.
     Overflow,
+    /// The request has more bytes than the server, or a proxy before it, takes.
+    TooLarge,
+    /// The server will not take something that is in the request.
+    Rejected,
     /// The key is missing or wrong.
     Unauthorized,
     Fatal,
@@ -42,8 +46,9 @@ const OVERFLOW: &[&str] = &[
     "maximum number of tokens allowed",
     "reduce the length of the messages",
     "exceeded model token limit",
-    "request_too_large",
 ];
+/// How they say that a model takes no images, with whatever status.
+const NO_IMAGES: &[&str] = &["image input", "not a multimodal model"];
 /// How they say that waiting will not help, though the status is often 429.
 const SPENT: &[&str] = &[
     "insufficient_quota",
@@ -89,7 +94,9 @@ impl ProviderError {
             _ if says(SPENT) => Fault::Fatal,
             429 => Fault::Transient { retry_after },
             401 => Fault::Unauthorized,
-            _ if status == 413 || says(OVERFLOW) => Fault::Overflow,
+            _ if says(OVERFLOW) => Fault::Overflow,
+            _ if status == 413 || says(&["request_too_large"]) => Fault::TooLarge,
+            _ if matches!(status, 400 | 415 | 422) || says(NO_IMAGES) => Fault::Rejected,
             408 | 409 | 500 | 502..=599 => Fault::Transient { retry_after },
             _ => Fault::Fatal,
         };

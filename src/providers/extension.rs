@@ -3,13 +3,15 @@
 use alta_plugin_api::{self as api, wire::Chunk};
 use futures_util::future::LocalBoxFuture;
 use serde_json::{Value, json};
+use tokio::sync::mpsc;
 
 use super::{
     BlockKind, Finish, Image, ModelInfo, ProviderError, ToolCall,
     assembler::Assembler,
     auth::Credential,
     history::{Piece, Turn},
-    wire::{Draft, Wire},
+    stream::{Patience, RESPONSE_LIMIT},
+    wire::Draft,
 };
 use crate::protocol::Stream;
 
@@ -44,41 +46,64 @@ pub trait Extension {
     ) -> LocalBoxFuture<'a, anyhow::Result<api::Token>>;
 }
 
-/// Its body is an [`api::ModelRequest`], and its events are [`Chunk`]s.
-pub(super) struct PluginWire;
+/// A request for a provider's plugin: an [`api::ModelRequest`].
+pub(super) fn body(draft: &Draft, params: &api::ModelParams) -> Value {
+    json!(api::ModelRequest {
+        effort: draft.effort.level().map(Into::into),
+        instructions: draft.query.instructions.into(),
+        tools: draft.query.tools.iter().cloned().map(Into::into).collect(),
+        messages: draft.turns.iter().flat_map(messages).collect(),
+        params: params.clone(),
+        ..Default::default()
+    })
+}
 
-impl Wire for PluginWire {
-    fn path(&self, _model: &str) -> String {
-        String::new()
-    }
-
-    fn body(&self, draft: &Draft) -> Value {
-        json!(api::ModelRequest {
-            effort: draft.effort.map(Into::into),
-            instructions: draft.query.instructions.into(),
-            tools: draft.query.tools.iter().cloned().map(Into::into).collect(),
-            messages: draft.turns.iter().flat_map(messages).collect(),
-            ..Default::default()
-        })
-    }
-
-    fn decode(&self, event: &Value, reply: &mut Assembler) -> Result<(), ProviderError> {
-        let chunk = serde::Deserialize::deserialize(event);
-        match chunk.map_err(|error| ProviderError::fatal(format!("a malformed reply: {error}")))? {
-            Chunk::Text(text) => reply.write(Stream::Answer, &text),
-            Chunk::Reasoning(text) => reply.write(Stream::Reasoning, &text),
-            Chunk::Call(call) => _ = reply.open(None, BlockKind::Call(call.into())),
-            Chunk::Usage(api::Usage { input, cached, output, cost }) => {
-                reply.usage =
-                    super::Usage { input, cache_read: cached, cache_write: 0, output, cost };
+/// Has the provider's plugin stream its reply to such a request.
+pub(super) async fn ask(
+    plugins: &dyn Extension,
+    provider: &str,
+    request: &[u8],
+    credential: Option<Credential>,
+    mut patience: Patience,
+    reply: &mut Assembler<'_>,
+) -> Result<(), ProviderError> {
+    let mut request: Value = serde_json::from_slice(request).unwrap_or_default();
+    request["key"] = credential.as_ref().map(Credential::secret).into();
+    let (sender, mut chunks) = mpsc::unbounded_channel();
+    let answer = plugins.answer(provider, request, Box::new(move |it| _ = sender.send(it)));
+    let answer = async { answer.await.map_err(|it| ProviderError::fatal(format!("{it:#}"))) };
+    let take = async {
+        let mut bytes = 0;
+        while let Some(chunk) = patience.wait(chunks.recv()).await? {
+            bytes += chunk.to_string().len();
+            if bytes > RESPONSE_LIMIT {
+                return Err(ProviderError::fatal("the answer is over 256 MB"));
             }
-            Chunk::CutShort => reply.finish = Some(Finish::Length),
-            Chunk::Failed(status, message) => {
-                return Err(ProviderError::from_response(status.into(), &message, None));
-            }
+            decode(&chunk, reply)?;
+            patience.renew(false);
         }
         Ok(())
+    };
+    tokio::try_join!(biased; take, answer)?;
+    reply.finish.get_or_insert(Finish::Complete);
+    Ok(())
+}
+
+fn decode(event: &Value, reply: &mut Assembler) -> Result<(), ProviderError> {
+    let chunk = serde::Deserialize::deserialize(event);
+    match chunk.map_err(|error| ProviderError::fatal(format!("a malformed reply: {error}")))? {
+        Chunk::Text(text) => reply.write(Stream::Answer, &text),
+        Chunk::Reasoning(text) => reply.write(Stream::Reasoning, &text),
+        Chunk::Call(call) => _ = reply.open(None, BlockKind::Call(call.into())),
+        Chunk::Usage(api::Usage { input, cached, output, cost }) => {
+            reply.usage = super::Usage { input, cache_read: cached, cache_write: 0, output, cost };
+        }
+        Chunk::CutShort => reply.finish = Some(Finish::Length),
+        Chunk::Failed(status, message) => {
+            return Err(ProviderError::from_response(status.into(), &message, None));
+        }
     }
+    Ok(())
 }
 
 fn messages(turn: &Turn) -> Vec<api::Message> {

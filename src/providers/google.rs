@@ -8,7 +8,7 @@ use super::{
     history::{Piece, Turn, arguments_object, name_of, push_merged},
     wire::{Draft, Wire, as_written, count, items, text},
 };
-use crate::protocol::Stream;
+use crate::{config::Effort, protocol::Stream};
 
 pub(super) struct Google;
 
@@ -86,12 +86,12 @@ fn thinking(draft: &Draft) -> Option<Value> {
         .filter(|it| !it.starts_with("1.") && !it.starts_with("2.0"))?;
     let mut config = json!({ "includeThoughts": true });
     let (budget, level) = match draft.effort {
-        None => return Some(config),
-        Some("none") => (0, "MINIMAL"),
-        Some("minimal") => (512, "MINIMAL"),
-        Some("low") => (2048, "LOW"),
-        Some("medium") => (8192, "MEDIUM"),
-        Some(_) => (24_576, "HIGH"),
+        Effort::Default => return Some(config),
+        Effort::None => (0, "MINIMAL"),
+        Effort::Minimal => (512, "MINIMAL"),
+        Effort::Low => (2048, "LOW"),
+        Effort::Medium => (8192, "MEDIUM"),
+        Effort::High | Effort::XHigh | Effort::Max => (24_576, "HIGH"),
     };
     if version.starts_with("2.5") {
         config["thinkingBudget"] = budget.into();

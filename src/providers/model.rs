@@ -1,20 +1,20 @@
 //! One model of one provider, and a streamed request to it.
 
-use std::{cell::Cell, rc::Rc, time::Duration};
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+    time::Duration,
+};
 
 use alta_plugin_api::ModelParams;
 use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::{
-    ModelInfo, Protocol, Provider, ProviderError, Query, Response,
-    assembler::Assembler,
-    history, http,
-    provider::read_body,
-    stream::{self, Patience},
-    wire::Draft,
+    Message, ModelChoice, ModelInfo, Protocol, Provider, ProviderError, Query, Response,
+    assembler::Assembler, history, images::RefusedImages, wire::Draft,
 };
-use crate::protocol::Stream;
+use crate::{config::Effort, protocol::Stream};
 
 /// For a model whose window neither the config nor the server gives.
 const DEFAULT_CONTEXT_WINDOW: u64 = 128_000;
@@ -25,8 +25,11 @@ pub struct Model {
     provider: Rc<Provider>,
     /// None stands for the first that the server lists.
     id: Option<String>,
-    effort: Option<String>,
+    effort: Effort,
     info: OnceCell<ModelInfo>,
+    /// Whether it goes without that for now, since the server was not ready to give it.
+    is_guessed: Cell<bool>,
+    refused_images: RefCell<RefusedImages>,
     /// The window that the server has shown by its behaviour, or that another agent has reported.
     observed_window: Cell<Option<u64>>,
     /// What plugins have asked for, in place of the config's.
@@ -37,12 +40,14 @@ impl Model {
     /// Stands for the model that another agent picks by itself.
     pub const AGENTS_OWN: &str = "default";
 
-    pub(super) fn new(provider: Rc<Provider>, id: Option<String>, effort: Option<String>) -> Self {
+    pub(super) fn new(provider: Rc<Provider>, id: Option<String>, effort: Effort) -> Self {
         Self {
             provider,
             id,
             effort,
             info: OnceCell::new(),
+            is_guessed: Cell::new(false),
+            refused_images: RefCell::default(),
             observed_window: Cell::new(None),
             params: None,
         }
@@ -64,6 +69,11 @@ impl Model {
         Self { params: Some(params), ..self.clone() }
     }
 
+    /// Leaves the images of these messages out of its requests. False if it sends none of them anyway.
+    pub fn leave_out_images(&self, messages: &[Message]) -> bool {
+        self.refused_images.borrow_mut().add(messages)
+    }
+
     pub fn provider(&self) -> &Provider {
         &self.provider
     }
@@ -78,9 +88,10 @@ impl Model {
         format!("{}:{}", self.provider.name(), self.id())
     }
 
-    /// `provider:model@effort`, which names this model again.
-    pub fn choice(&self) -> String {
-        self.origin() + &self.effort_suffix()
+    /// What names this model again, and no other provider's.
+    pub fn choice(&self) -> ModelChoice {
+        let effort = Some(self.effort).filter(|effort| *effort != Effort::Default);
+        ModelChoice { effort, ..ModelChoice::of(self.provider.name(), self.id()) }
     }
 
     /// Its name for people.
@@ -90,15 +101,11 @@ impl Model {
         } else {
             self.id()
         };
-        name.to_owned() + &self.effort_suffix()
+        self.effort.level().map_or(name.into(), |level| format!("{name}@{level}"))
     }
 
-    pub fn effort(&self) -> Option<&str> {
-        self.effort.as_deref()
-    }
-
-    fn effort_suffix(&self) -> String {
-        self.effort.as_ref().map(|effort| format!("@{effort}")).unwrap_or_default()
+    pub fn effort(&self) -> Effort {
+        self.effort
     }
 
     pub fn context_window(&self) -> u64 {
@@ -126,8 +133,19 @@ impl Model {
     }
 
     /// Asks the server, once, for what the config leaves open.
-    pub async fn describe(&self) -> Result<&ModelInfo, ProviderError> {
-        self.info.get_or_try_init(|| self.look_up()).await
+    pub async fn describe(&self) -> Result<(), ProviderError> {
+        if self.is_guessed.get() {
+            return Ok(());
+        }
+        let described = self.info.get_or_try_init(|| self.look_up()).await;
+        // A model that is named can be asked all the same.
+        self.is_guessed.set(described.is_err() && self.id.is_some());
+        if self.is_guessed.get() { Ok(()) } else { described.map(drop) }
+    }
+
+    /// Has [`Self::describe`] ask again, if the server was not ready the last time.
+    pub fn stop_guessing(&self) {
+        self.is_guessed.set(false);
     }
 
     async fn look_up(&self) -> Result<ModelInfo, ProviderError> {
@@ -138,9 +156,11 @@ impl Model {
             });
         };
         let all_known = self.provider.settings().context_window.is_some()
-            && self.provider.protocol() != Protocol::Anthropic;
-        let listed =
-            if all_known { Vec::new() } else { self.provider.models().await.unwrap_or_default() };
+            && !self.provider.speaks(Protocol::Anthropic);
+        let listed = match if all_known { Ok(Vec::new()) } else { self.provider.models().await } {
+            Err(error) if self.provider.may_recover_from(&error) => return Err(error),
+            listed => listed.unwrap_or_default(),
+        };
         // An alias such as `claude-haiku-4-5` is listed with its date.
         let is_dated = |model: &&ModelInfo| {
             model.id.strip_prefix(id.as_str()).is_some_and(|rest| rest.starts_with("-20"))
@@ -154,14 +174,15 @@ impl Model {
     /// while the model answers.
     pub fn encode(&self, query: Query) -> Vec<u8> {
         let (params, unknown) = (self.params(), ModelInfo::named(self.id().into()));
-        let mut body = self.provider.wire().body(&Draft {
+        let messages = self.refused_images.borrow().leave_out(query.messages);
+        let draft = Draft {
             query,
-            turns: history::turns(query.messages, &self.origin()),
+            turns: history::turns(&messages, &self.origin()),
             model: self.info.get().unwrap_or(&unknown),
-            effort: self.effort.as_deref(),
+            effort: self.effort,
             max_output_tokens: params.max_output_tokens,
-        });
-        self.provider.protocol().add_sampling(&mut body, &params);
+        };
+        let mut body = self.provider.body(&draft, &params);
         merge(&mut body, &params.options);
         body.to_string().into_bytes()
     }
@@ -187,29 +208,8 @@ impl Model {
         body: Vec<u8>,
         mut reply: Assembler<'_>,
     ) -> Result<Response, ProviderError> {
-        let wire = self.provider.wire();
-        let patience = Patience::new(self.stall_timeout());
-        if self.provider.protocol() == Protocol::Plugin {
-            self.provider.ask_plugin(&body, patience, &mut reply).await?;
-            return self.finish(reply);
-        }
-        let (path, headers) = (wire.path(self.id()), self.params().headers);
-        let response = patience.wait(self.provider.send(&path, Some(body), &headers)).await??;
-        let media_type = http::content_type(&response);
-        if media_type.starts_with("text/html") {
-            return Err(ProviderError::fatal(
-                "the server answered with a web page; check its api_url",
-            ));
-        } else if media_type.starts_with("application/json") {
-            let whole = patience.wait(read_body(response)).await??;
-            stream::decode_whole(wire, whole, &mut reply).await?;
-        } else {
-            stream::decode(wire, response.bytes_stream(), patience, &mut reply).await?;
-        }
-        self.finish(reply)
-    }
-
-    fn finish(&self, reply: Assembler) -> Result<Response, ProviderError> {
+        let (params, stall) = (self.params(), self.stall_timeout());
+        self.provider.ask(&params, self.id(), body.into(), stall, &mut reply).await?;
         reply
             .into_response(self.origin())
             .ok_or_else(|| ProviderError::transient("the answer broke off before its end"))

@@ -19,7 +19,7 @@ impl Wire for OpenAiChat {
 
     fn body(&self, draft: &Draft) -> Value {
         let mut body = json!({ "model": draft.model.id, "stream": true, "stream_options": { "include_usage": true } });
-        if let Some(effort) = draft.effort {
+        if let Some(effort) = draft.effort.level() {
             body["reasoning_effort"] = effort.into();
         }
         if let Some(limit) = draft.max_output_tokens {

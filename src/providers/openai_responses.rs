@@ -41,7 +41,7 @@ impl Wire for OpenAiResponses {
         // Models from before reasoning refuse both fields.
         if !["gpt-3", "gpt-4"].iter().any(|family| draft.model.id.starts_with(family)) {
             body["include"] = json!(["reasoning.encrypted_content"]);
-            if let Some(effort) = draft.effort {
+            if let Some(effort) = draft.effort.level() {
                 body["reasoning"] = json!({ "effort": effort, "summary": "auto" });
             }
         }

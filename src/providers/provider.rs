@@ -1,87 +1,61 @@
-//! One server: its address, its key, and HTTP to it.
+//! One provider: what answers for it, and the credential that it is asked with.
 
-use std::{
-    cell::{Cell, RefCell},
-    collections::BTreeMap,
-    rc::Rc,
-    time::Duration,
-};
+use std::{cell::RefCell, rc::Rc, time::Duration};
 
-use anyhow::Context;
+use alta_plugin_api::ModelParams;
 use bytes::Bytes;
-use reqwest::{
-    Client, Method, Url,
-    header::{HeaderMap, HeaderName, HeaderValue},
-};
 use serde_json::Value;
-use tokio::sync::{OnceCell, mpsc};
 
 use super::{
-    AgentCommand, Extension, Fault, Finish, Model, ModelInfo, Protocol, ProviderError,
+    AgentCommand, Extension, Fault, Model, ModelInfo, Protocol, ProviderError,
     assembler::Assembler,
     auth::{Credential, Credentials},
-    error, http, listing,
-    stream::{Patience, RESPONSE_LIMIT},
-    wire::Wire,
+    extension,
+    server::Server,
+    stream::Patience,
+    wire::Draft,
 };
 use crate::config::ProviderConfig;
 
-/// For a body that is not a stream: an error, or a list of models.
-const BODY_TIMEOUT: Duration = Duration::from_secs(10);
-const BODY_LIMIT: usize = 16 << 20;
-
 pub struct Provider {
     name: String,
-    protocol: Protocol,
-    url: Url,
+    backend: Backend,
+    settings: ProviderConfig,
     credential: RefCell<Option<Credential>>,
     /// Where a grant is renewed.
     credentials: Credentials,
-    settings: ProviderConfig,
-    pub(super) plugins: Option<Rc<dyn Extension>>,
-    pub(super) agent: Option<AgentCommand>,
-    client: OnceCell<Client>,
-    has_answered: Cell<bool>,
+    plugins: Option<Rc<dyn Extension>>,
+}
+
+/// What answers for a provider.
+pub(super) enum Backend {
+    Http(Server),
+    /// The plugin that adds it, which streams the replies by itself.
+    Plugin,
+    /// Another agent. It takes whole turns, over ACP, and no requests.
+    Agent(AgentCommand),
 }
 
 impl Provider {
     pub(super) fn new(
         name: &str,
-        protocol: Protocol,
-        url: &str,
+        backend: Backend,
+        settings: ProviderConfig,
         credential: Option<Credential>,
         credentials: Credentials,
-        settings: ProviderConfig,
-    ) -> anyhow::Result<Self> {
-        let mut url = http::parse_url(url).with_context(|| {
-            format!("the api_url of {name}, `{url}`, is not an http:// or https:// URL")
-        })?;
-        let path = url.path().trim_matches('/').to_owned();
-        // Anthropic's SDKs add `/v1` themselves, so services that imitate it publish URLs without.
-        if path.is_empty() || (protocol == Protocol::Anthropic && !path.ends_with("v1")) {
-            url.set_path(&format!("{path}/{}", protocol.default_path()));
-        }
-        Ok(Self {
-            name: name.into(),
-            protocol,
-            url,
-            credential: RefCell::new(credential),
-            credentials,
-            settings,
-            plugins: None,
-            agent: None,
-            client: OnceCell::new(),
-            has_answered: Cell::new(false),
-        })
+        plugins: Option<Rc<dyn Extension>>,
+    ) -> Self {
+        let credential = RefCell::new(credential);
+        Self { name: name.into(), backend, settings, credential, credentials, plugins }
     }
 
     pub fn name(&self) -> &str {
         &self.name
     }
 
-    /// How it is started, if it is another agent rather than a server.
+    /// How it is started, if it is another agent.
     pub fn agent(&self) -> Option<&AgentCommand> {
-        self.agent.as_ref()
+        if let Backend::Agent(command) = &self.backend { Some(command) } else { None }
     }
 
     pub fn settings(&self) -> &ProviderConfig {
@@ -94,98 +68,83 @@ impl Provider {
         super::Preset::named(&self.name).is_none_or(|preset| preset.key_env.is_none())
     }
 
-    pub(super) fn protocol(&self) -> Protocol {
-        self.protocol
+    pub(super) fn speaks(&self, protocol: Protocol) -> bool {
+        matches!(&self.backend, Backend::Http(server) if server.protocol() == protocol)
     }
 
-    pub(super) fn wire(&self) -> &'static dyn Wire {
-        self.protocol.wire()
+    /// Whether this failure says only that the server is not up, or not ready, just now.
+    pub(super) fn may_recover_from(&self, error: &ProviderError) -> bool {
+        matches!(error.fault, Fault::Transient { .. })
+            || matches!(&self.backend, Backend::Http(server) if !server.has_answered())
     }
 
     /// As the server lists them, and plugins leave them.
     pub async fn models(&self) -> Result<Vec<ModelInfo>, ProviderError> {
-        let listed = match self.protocol {
-            _ if self.agent.is_some() => Ok(vec![ModelInfo::named(Model::AGENTS_OWN.into())]),
-            Protocol::Plugin => {
+        let listed = match &self.backend {
+            Backend::Http(server) => {
+                let list =
+                    async |key| server.models(server.headers(key, &self.settings.headers)?).await;
+                self.signed_in(list).await.map_err(|error| self.explain(error))
+            }
+            Backend::Plugin => {
                 Ok(self.settings.model.iter().cloned().map(ModelInfo::named).collect())
             }
-            _ => self.fetch_models().await,
+            Backend::Agent(_) => Ok(vec![ModelInfo::named(Model::AGENTS_OWN.into())]),
         };
         let Some(plugins) = &self.plugins else { return listed };
         let edited = plugins.models(&self.name, listed.clone().unwrap_or_default()).await;
         if edited.is_empty() { listed.and(Ok(edited)) } else { Ok(edited) }
     }
 
-    async fn fetch_models(&self) -> Result<Vec<ModelInfo>, ProviderError> {
-        let (path, headers) = (self.wire().models_path(), BTreeMap::new());
-        let fetch = async { read_body(self.send(path, None, &headers).await?).await };
-        let body = tokio::time::timeout(BODY_TIMEOUT, fetch).await;
-        let body = body
-            .unwrap_or_else(|_| Err(ProviderError::transient("no list of models came in time")));
-        let listing = body.and_then(|body| {
-            serde_json::from_str(&body).map_err(|_| {
-                ProviderError::fatal(format!("{} is not a model server's URL", self.address()))
-            })
-        });
-        listing.map(|listing| listing::parse(&listing)).map_err(|error| self.explain(error))
+    /// A request in the terms of whatever answers it.
+    pub(super) fn body(&self, draft: &Draft, params: &ModelParams) -> Value {
+        let Backend::Http(server) = &self.backend else { return extension::body(draft, params) };
+        let mut body = server.protocol().wire().body(draft);
+        server.protocol().add_sampling(&mut body, params);
+        body
     }
 
-    /// A GET, or with a body a POST. Any status but success is an error.
-    pub(super) async fn send(
+    /// Sends such a request, and writes the answer into `reply` as it comes.
+    pub(super) async fn ask(
         &self,
-        path: &str,
-        body: Option<Vec<u8>>,
-        headers: &BTreeMap<String, String>,
-    ) -> Result<reqwest::Response, ProviderError> {
-        let body = body.map(Bytes::from);
-        self.signed_in(async || self.send_once(path, body.clone(), headers).await).await
-    }
-
-    /// Has the provider's plugin stream its reply to a request.
-    pub(super) async fn ask_plugin(
-        &self,
-        request: &[u8],
-        mut patience: Patience,
+        params: &ModelParams,
+        model: &str,
+        body: Bytes,
+        stall: Duration,
         reply: &mut Assembler<'_>,
     ) -> Result<(), ProviderError> {
-        let plugins =
-            self.plugins.as_ref().ok_or(ProviderError::fatal("its plugin is not running"))?;
-        let attempt = async || {
-            let mut request: Value = serde_json::from_slice(request).unwrap_or_default();
-            request["key"] = self.credential.borrow().as_ref().map(Credential::secret).into();
-            let (sender, mut chunks) = mpsc::unbounded_channel();
-            let answer =
-                plugins.answer(&self.name, request, Box::new(move |it| _ = sender.send(it)));
-            let answer =
-                async { answer.await.map_err(|it| ProviderError::fatal(format!("{it:#}"))) };
-            let take = async {
-                let mut bytes = 0;
-                while let Some(chunk) = patience.wait(chunks.recv()).await? {
-                    bytes += chunk.to_string().len();
-                    if bytes > RESPONSE_LIMIT {
-                        return Err(ProviderError::fatal("the answer is over 256 MB"));
-                    }
-                    self.wire().decode(&chunk, reply)?;
-                    patience.renew(false);
-                }
-                Ok(())
-            };
-            tokio::try_join!(biased; take, answer)
-        };
-        self.signed_in(attempt).await?;
-        reply.finish.get_or_insert(Finish::Complete);
-        Ok(())
+        match (&self.backend, &self.plugins) {
+            (Backend::Http(server), _) => {
+                let post = async |key| {
+                    let added = self.settings.headers.iter().chain(&params.headers);
+                    server.ask(model, body.clone(), server.headers(key, added)?).await
+                };
+                let patience = Patience::new(stall);
+                let response = patience.wait(self.signed_in(post)).await??;
+                server.read(response, patience, reply).await
+            }
+            (Backend::Plugin, Some(plugins)) => {
+                let ask = async |key| {
+                    extension::ask(&**plugins, &self.name, &body, key, Patience::new(stall), reply)
+                        .await
+                };
+                self.signed_in(ask).await
+            }
+            (Backend::Plugin, None) => Err(ProviderError::fatal("its plugin is not running")),
+            (Backend::Agent(_), _) => Err(ProviderError::fatal("it is an agent, not a model")),
+        }
     }
 
     /// Makes an attempt with a token that is fresh, and once more with another if that is refused.
     async fn signed_in<T>(
         &self,
-        mut attempt: impl AsyncFnMut() -> Result<T, ProviderError>,
+        mut attempt: impl AsyncFnMut(Option<Credential>) -> Result<T, ProviderError>,
     ) -> Result<T, ProviderError> {
-        let renewed = self.renew_grant(false).await?;
-        match attempt().await {
+        let (renewed, current) =
+            (self.renew_grant(false).await?, || self.credential.borrow().clone());
+        match attempt(current()).await {
             Err(error) if error.fault == Fault::Unauthorized && !renewed => {
-                if self.renew_grant(true).await? { attempt().await } else { Err(error) }
+                if self.renew_grant(true).await? { attempt(current()).await } else { Err(error) }
             }
             other => other,
         }
@@ -208,43 +167,6 @@ impl Provider {
         Ok(true)
     }
 
-    async fn send_once(
-        &self,
-        path: &str,
-        body: Option<Bytes>,
-        headers: &BTreeMap<String, String>,
-    ) -> Result<reqwest::Response, ProviderError> {
-        let method = if body.is_some() { Method::POST } else { Method::GET };
-        let mut request = self
-            .client()
-            .await?
-            .request(method, self.endpoint(path))
-            .headers(self.headers(headers)?);
-        if let Some(body) = body {
-            request = request.header("content-type", "application/json").body(body);
-        }
-        let response = request.send().await.map_err(|error| {
-            let message = format!("cannot reach {}: {}", self.address(), http::cause(&error));
-            // A server that was never reached is misconfigured; one that was may be restarting.
-            if error.is_connect() && !self.has_answered.get() {
-                ProviderError::fatal(message)
-            } else {
-                ProviderError::transient(message)
-            }
-        })?;
-        self.has_answered.set(true);
-        if response.status().is_success() {
-            return Ok(response);
-        }
-        let (status, wait) = (response.status().as_u16(), error::retry_after(response.headers()));
-        let body = tokio::time::timeout(BODY_TIMEOUT, read_body(response)).await;
-        Err(ProviderError::from_response(
-            status.into(),
-            &body.ok().and_then(Result::ok).unwrap_or_default(),
-            wait,
-        ))
-    }
-
     /// Names this provider in the error, and keeps its key out, which some servers echo.
     pub(super) fn explain(&self, error: ProviderError) -> ProviderError {
         let (name, mut said) = (&self.name, error.message);
@@ -258,64 +180,5 @@ impl Provider {
             _ => format!("{name}: {said}"),
         };
         ProviderError { message, ..error }
-    }
-
-    /// The URL without what may be secret in it.
-    fn address(&self) -> String {
-        format!("{}{}", self.url.origin().ascii_serialization(), self.url.path())
-    }
-
-    fn endpoint(&self, path: &str) -> Url {
-        let (path, query) = path.split_once('?').unwrap_or((path, ""));
-        let mut url = self.url.clone();
-        url.set_path(&format!("{}/{path}", self.url.path().trim_end_matches('/')));
-        let queries: Vec<_> =
-            self.url.query().into_iter().chain([query]).filter(|it| !it.is_empty()).collect();
-        url.set_query(Some(queries.join("&")).filter(|it| !it.is_empty()).as_deref());
-        url
-    }
-
-    fn headers(&self, added: &BTreeMap<String, String>) -> Result<HeaderMap, ProviderError> {
-        let own = match &*self.credential.borrow() {
-            Some(token @ (Credential::OAuth(_) | Credential::Token(_))) => {
-                let bearer = ("authorization", format!("Bearer {}", token.secret()));
-                self.wire().headers(None).into_iter().chain([bearer]).collect()
-            }
-            key => self.wire().headers(key.as_ref().map(Credential::secret)),
-        };
-        let extra = self
-            .settings
-            .headers
-            .iter()
-            .chain(added)
-            .map(|(name, value)| (name.as_str(), value.clone()));
-        let mut headers = HeaderMap::new();
-        for (name, value) in own.into_iter().chain(extra) {
-            let invalid = || {
-                ProviderError::fatal(format!(
-                    "the header `{name}` has a character that HTTP does not allow"
-                ))
-            };
-            let mut value = HeaderValue::try_from(value).map_err(|_| invalid())?;
-            value.set_sensitive(true);
-            headers.insert(HeaderName::try_from(name).map_err(|_| invalid())?, value);
-        }
-        Ok(headers)
-    }
-
-    async fn client(&self) -> Result<&Client, ProviderError> {
-        let build = async { http::client(&self.url) };
-        self.client
-            .get_or_try_init(|| build)
-            .await
-            .map_err(|error| ProviderError::fatal(http::cause(&error)))
-    }
-}
-
-/// The start of a body, as text.
-pub(super) async fn read_body(response: reqwest::Response) -> Result<String, ProviderError> {
-    match http::read_start(response, BODY_LIMIT).await {
-        Ok(body) => Ok(String::from_utf8_lossy(&body).into_owned()),
-        Err(error) => Err(ProviderError::transient(http::cause(&error))),
     }
 }

@@ -5,10 +5,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    Message, ModelInfo, ProviderError, anthropic::Anthropic, assembler::Assembler,
-    extension::PluginWire, google::Google, history::Turn, openai_chat::OpenAiChat,
-    openai_responses::OpenAiResponses,
+    Message, ModelInfo, ProviderError, anthropic::Anthropic, assembler::Assembler, google::Google,
+    history::Turn, openai_chat::OpenAiChat, openai_responses::OpenAiResponses,
 };
+use crate::config::Effort;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ToolSpec {
@@ -33,7 +33,7 @@ pub(super) struct Draft<'a> {
     pub query: Query<'a>,
     pub turns: Vec<Turn<'a>>,
     pub model: &'a ModelInfo,
-    pub effort: Option<&'a str>,
+    pub effort: Effort,
     /// The user's limit, if any.
     pub max_output_tokens: Option<u64>,
 }
@@ -57,7 +57,7 @@ pub(super) trait Wire {
     fn decode(&self, event: &Value, reply: &mut Assembler) -> Result<(), ProviderError>;
 }
 
-/// The `type` of a provider.
+/// The `type` of a provider that is a server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Protocol {
     OpenAiChat,
@@ -65,8 +65,6 @@ pub enum Protocol {
     AzureOpenAi,
     Anthropic,
     GoogleGenAi,
-    /// A plugin streams the replies by itself. Only a plugin gives a provider this type.
-    Plugin,
 }
 
 impl Protocol {
@@ -85,12 +83,11 @@ impl Protocol {
             Self::AzureOpenAi => "azure-openai",
             Self::Anthropic => "anthropic",
             Self::GoogleGenAi => "google-genai",
-            Self::Plugin => "plugin",
         }
     }
 
     pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().chain([Self::Plugin]).find(|protocol| protocol.name() == name)
+        Self::ALL.into_iter().find(|protocol| protocol.name() == name)
     }
 
     /// What goes after a URL that names only a host.
@@ -105,7 +102,6 @@ impl Protocol {
     /// Puts the sampling that plugins have asked for where the protocol has it.
     pub(super) fn add_sampling(self, body: &mut Value, params: &ModelParams) {
         let (table, names) = match self {
-            Self::Plugin => return body["params"] = json!(params),
             Self::GoogleGenAi => (Some("generationConfig"), ["temperature", "topP", "topK"]),
             _ => (None, ["temperature", "top_p", "top_k"]),
         };
@@ -125,7 +121,6 @@ impl Protocol {
             Self::AzureOpenAi => &OpenAiResponses { azure: true },
             Self::Anthropic => &Anthropic,
             Self::GoogleGenAi => &Google,
-            Self::Plugin => &PluginWire,
         }
     }
 }

@@ -42,7 +42,7 @@ impl<S: 'static> Plugin<S> {
         self.edit(handler)
     }
 
-    /// Edits, drops or adds to the messages of a request.
+    /// Edits, drops or adds to the messages of a request, also those that are to be summarised.
     pub fn on_messages(
         self,
         handler: impl AsyncFn(Context<S>, &mut Vec<Message>) -> Result + 'static,
@@ -50,7 +50,7 @@ impl<S: 'static> Plugin<S> {
         self.edit(handler)
     }
 
-    /// Adjusts the config in memory: once the plugin runs, and whenever the files are read again.
+    /// Adjusts the config in memory: once the plugin runs, and whenever the files change.
     pub fn on_config(
         self,
         handler: impl AsyncFn(Context<S>, &mut Config) -> Result + 'static,
@@ -150,4 +150,8 @@ pub struct Config {
     pub default_provider: Option<String>,
     /// Each `[providers.NAME]` as a JSON object with the same keys, but without its `api_key`.
     pub providers: BTreeMap<String, Value>,
+    /// `[tools]`, as a JSON object.
+    pub tools: Value,
+    /// `[sessions]`, as a JSON object.
+    pub sessions: Value,
 }

@@ -22,7 +22,7 @@ use super::{
 use crate::{
     engine::{agent::Agent, toolbox},
     protocol::{PermissionMode, Tone},
-    providers::Model,
+    providers::{AgentCommand, Model},
 };
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
@@ -45,11 +45,15 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub async fn open(agent: &Agent, model: &Model) -> anyhow::Result<Self> {
+    pub async fn open(
+        agent: &Agent,
+        model: &Model,
+        command: &AgentCommand,
+    ) -> anyhow::Result<Self> {
         let provider = model.provider();
         let patience =
             provider.settings().stall_timeout_ms.map_or(START_TIMEOUT, Duration::from_millis);
-        let opened = tokio::time::timeout(patience, Self::start(agent, model)).await.ok();
+        let opened = tokio::time::timeout(patience, Self::start(agent, model, command)).await.ok();
         opened.with_context(|| {
             format!(
                 "{} did not answer within {patience:?}; does its command speak ACP?",
@@ -58,9 +62,8 @@ impl Link {
         })?
     }
 
-    async fn start(agent: &Agent, model: &Model) -> anyhow::Result<Self> {
-        let (name, command) =
-            (model.provider().name(), model.provider().agent().context("it is no agent")?);
+    async fn start(agent: &Agent, model: &Model, command: &AgentCommand) -> anyhow::Result<Self> {
+        let name = model.provider().name();
         let (process, incoming) = Process::start(name, command, &agent.env.paths.cwd).await?;
         let us = Implementation::new("altatui", env!("CARGO_PKG_VERSION"));
         let hello =

@@ -24,7 +24,7 @@ use super::{
 };
 use crate::{
     policy::Access,
-    providers::{Block, BlockKind, Finish, Message, Model, Reply, Response, Usage},
+    providers::{AgentCommand, Block, BlockKind, Finish, Message, Model, Reply, Response, Usage},
     tools::excerpt,
 };
 
@@ -54,14 +54,15 @@ impl Remote {
 pub(super) async fn ask(
     calls: &Rc<Calls>,
     model: &Model,
+    command: &AgentCommand,
     cancel: &CancellationToken,
 ) -> Result<Response, Halt> {
     let agent = calls.agent();
-    let link = connect(agent, model, cancel).await?;
+    let link = connect(agent, model, command, cancel).await?;
     // It need not ask before it changes a file.
     let anything = Access::Unknown { reason: String::new() };
     unless_stopped(cancel, agent.undo.cover_or_warn(agent, &anything)).await?;
-    agent.session_mut().state.model = Some(model.choice());
+    agent.session_mut().state.model = Some(model.choice().to_string());
     let prompt = unseen(agent, link.takes_images);
     let (text, reason) = turn::run(calls, model, link, prompt, cancel).await?;
 
@@ -86,24 +87,30 @@ pub(super) async fn ask(
 pub(super) async fn compact(
     agent: &Rc<Agent>,
     model: &Model,
+    command: &AgentCommand,
     focus: &str,
     cancel: &CancellationToken,
 ) -> Result<(), Halt> {
-    let link = connect(agent, model, cancel).await?;
+    let link = connect(agent, model, command, cancel).await?;
     agent.set_activity("Compacting");
-    let (calls, command) = (Calls::new(agent, cancel.clone()), format!("/compact {focus}"));
-    match turn::run(&calls, model, link, vec![command.trim().into()], cancel).await? {
+    let (calls, line) = (Calls::new(agent, cancel.clone()), format!("/compact {focus}"));
+    match turn::run(&calls, model, link, vec![line.trim().into()], cancel).await? {
         (_, StopReason::Cancelled) => Err(Halt::Stopped),
         _ => Ok(()),
     }
 }
 
-async fn connect(agent: &Agent, model: &Model, cancel: &CancellationToken) -> Result<Link, Halt> {
+async fn connect(
+    agent: &Agent,
+    model: &Model,
+    command: &AgentCommand,
+    cancel: &CancellationToken,
+) -> Result<Link, Halt> {
     let link = match agent.remote.0.take().filter(|link| link.serves(model)) {
         Some(link) => link,
         None => {
             agent.set_activity(&format!("Starting {}", model.provider().name()));
-            unless_stopped(cancel, Link::open(agent, model)).await??
+            unless_stopped(cancel, Link::open(agent, model, command)).await??
         }
     };
     agent.set_activity("Thinking");

@@ -50,7 +50,7 @@ impl Verb for Session {
                 Self::Abort { id } => {
                     let child = find(&id)?;
                     child.agent.interrupt();
-                    child.agent.idle().await;
+                    child.agent.queue.idle().await;
                     child
                 }
                 Self::List => {

@@ -1,6 +1,6 @@
 //! Notices a model that sends the same failing call again and again.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, hash::BuildHasher};
 
 use anyhow::bail;
 
@@ -9,9 +9,10 @@ use crate::providers::ToolCall;
 const WARN_AT: u32 = 3;
 const STOP_AT: u32 = 5;
 
-/// How often each call has failed since anything last changed.
+/// How often each call has failed in the same way since anything last changed: by the tool, and a
+/// hash of the arguments and the result.
 #[derive(Default)]
-pub(super) struct Repeats(HashMap<(String, String), u32>);
+pub(super) struct Repeats(HashMap<(String, u64), u32>);
 
 impl Repeats {
     /// `failure` is the text of the result, if the call failed. A warning may be added to it.
@@ -25,7 +26,8 @@ impl Repeats {
             self.0.clear();
         }
         let Some(text) = failure else { return };
-        let count = self.0.entry((call.name.clone(), call.arguments.clone())).or_default();
+        let way = self.0.hasher().hash_one((&call.arguments, &*text));
+        let count = self.0.entry((call.name.clone(), way)).or_default();
         *count += 1;
         if *count >= WARN_AT {
             text.push_str(&format!(

@@ -75,6 +75,6 @@ pub(super) fn own_call(tool: &str, arguments: &serde_json::Value) -> ToolCall {
     ToolCall { id: new_id(), name: tool.into(), arguments: arguments.to_string() }
 }
 
-pub(super) fn new_id() -> String {
+fn new_id() -> String {
     format!("own{:06x}", fastrand::u32(..1 << 24))
 }

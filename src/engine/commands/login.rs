@@ -7,7 +7,7 @@ use futures_util::future::LocalBoxFuture;
 use crate::{
     engine::{Engine, env::Env, plugins},
     protocol::Tone,
-    providers::auth::Prompter,
+    providers::{ModelChoice, auth::Prompter},
 };
 
 pub(super) async fn login(engine: &Rc<Engine>, provider: &str) -> anyhow::Result<()> {
@@ -29,8 +29,8 @@ pub(super) async fn login(engine: &Rc<Engine>, provider: &str) -> anyhow::Result
     let agent = engine.agent();
     match agent.model() {
         Some(model) if model.provider().name() != provider => Ok(()),
-        Some(model) => agent.choose_model(&model.choice().parse()?),
-        None => agent.choose_model(&provider.parse()?),
+        Some(model) => agent.choose_model(&model.choice()),
+        None => agent.choose_model(&ModelChoice::of(&provider, "")),
     }
 }
 

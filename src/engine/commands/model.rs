@@ -2,11 +2,11 @@
 
 use std::rc::Rc;
 
-use anyhow::{Context, ensure};
+use anyhow::Context;
 
 use super::setup;
 use crate::{
-    config::{set_or_remove, table_at},
+    config::{Effort, set_or_remove, table_at},
     engine::{Engine, plugins},
     protocol::Tone,
     providers::{ModelChoice, ModelInfo},
@@ -16,7 +16,7 @@ pub(super) async fn choose(engine: &Rc<Engine>, args: &str) -> anyhow::Result<()
     let env = &engine.env;
     env.settings.reload().unwrap_or_else(|error| env.outbox.error(&error));
     if !args.is_empty() {
-        return switch(engine, args);
+        return switch(engine, &args.parse()?);
     }
     let config = env.settings.config();
     let catalog = plugins::catalog(env, &config);
@@ -34,10 +34,10 @@ pub(super) async fn choose(engine: &Rc<Engine>, args: &str) -> anyhow::Result<()
             models.insert(0, ModelInfo::named(id));
         }
         choices.extend(models.into_iter().map(|model| {
-            (Some(format!("{name}:{}", model.id)), model.id.clone(), detail(name, &model))
+            (Some(ModelChoice::of(name, &model.id)), model.id.clone(), detail(name, &model))
         }));
     }
-    let current = engine.agent().model().map(|model| model.origin());
+    let current = engine.agent().model().map(|it| ModelChoice::of(it.provider().name(), it.id()));
     let selected = choices.iter().position(|(choice, ..)| *choice == current).unwrap_or(0);
     choices.push((None, "Add a provider…".into(), String::new()));
     match env.questions.select("Model", choices, selected).await {
@@ -55,32 +55,24 @@ pub(super) fn detail(provider: &str, model: &ModelInfo) -> String {
 
 pub(super) async fn effort(engine: &Rc<Engine>, args: &str) -> anyhow::Result<()> {
     let model = engine.agent().model().context("Choose a model first, with /model.")?;
-    let levels = || ["default"].into_iter().chain(ModelChoice::EFFORTS);
-    let level = match args {
-        "" => {
-            let selected = levels().position(|level| model.effort() == Some(level)).unwrap_or(0);
-            let choices = levels().map(|level| (level, level.into(), String::new())).collect();
-            let Some(level) =
-                engine.env.questions.select("Reasoning effort", choices, selected).await
-            else {
-                return Ok(());
-            };
-            level
-        }
-        level => level,
+    let effort = if args.is_empty() {
+        let selected = Effort::ALL.iter().position(|it| *it == model.effort()).unwrap_or(0);
+        let choices = Effort::ALL.map(|it| (it, it.to_string(), String::new())).into();
+        let chosen = engine.env.questions.select("Reasoning effort", choices, selected).await;
+        let Some(effort) = chosen else { return Ok(()) };
+        effort
+    } else {
+        let names = || Effort::ALL.map(Effort::name).join(", ");
+        Effort::named(args).with_context(|| format!("The effort is one of {}.", names()))?
     };
-    ensure!(
-        levels().any(|known| known == level),
-        "The effort is one of {}.",
-        levels().collect::<Vec<_>>().join(", ")
-    );
-    switch(engine, &format!("{}@{level}", model.origin()))
+    switch(engine, &model.choice().at(effort))
 }
 
 /// Uses the model from the next request on, and saves it as the default.
-pub(super) fn switch(engine: &Engine, choice: &str) -> anyhow::Result<()> {
+pub(super) fn switch(engine: &Engine, choice: &ModelChoice) -> anyhow::Result<()> {
     let (env, agent) = (&engine.env, engine.agent());
-    agent.choose_model(&choice.parse()?)?;
+    agent.choose_model(choice)?;
+    agent.model_slot.settle();
     let model = agent.model().context("No provider is set up. Add one with /model.")?;
     let provider = model.provider().name();
     let source =
@@ -95,7 +87,7 @@ pub(super) fn switch(engine: &Engine, choice: &str) -> anyhow::Result<()> {
         let entry = table_at(document, &["providers", provider])?;
         for (key, setting) in [
             ("model", Some(model.id()).filter(|id| !id.is_empty())),
-            ("reasoning_effort", model.effort()),
+            ("reasoning_effort", model.effort().level()),
         ] {
             set_or_remove(entry, key, setting);
         }

@@ -8,7 +8,7 @@ use crate::{
     engine::{Engine, env::Env},
     protocol::Tone,
     providers::{
-        AGENT_PRESETS, Catalog, Fault, ModelInfo, PRESETS, Preset, ProviderError,
+        AGENT_PRESETS, Catalog, Fault, ModelChoice, ModelInfo, PRESETS, Preset, ProviderError,
         auth::{Credential, Credentials},
     },
 };
@@ -73,13 +73,13 @@ pub(super) async fn add_provider(engine: &Rc<Engine>) -> anyhow::Result<()> {
             return Ok(());
         };
         let preset = match choice {
-            Choice::Agent(name) => return model::switch(engine, name),
+            Choice::Agent(name) => return model::switch(engine, &ModelChoice::of(name, "")),
             Choice::Server(preset) => preset,
         };
         let Some((draft, models)) = connect(env, preset).await else { continue };
         let Some(id) = pick_model(env, &draft, preset, models).await else { continue };
         save(env, &draft)?;
-        return model::switch(engine, &format!("{}:{id}", draft.name));
+        return model::switch(engine, &ModelChoice::of(&draft.name, &id));
     }
 }
 

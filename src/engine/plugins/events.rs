@@ -40,7 +40,7 @@ pub(in crate::engine) fn observe_entry(agent: &Agent, added: &Entry) {
 
 /// Tells of the session's model, unless it is the one that it had.
 pub(in crate::engine) fn observe_model(agent: &Agent, previous: Option<Rc<Model>>) {
-    let [previous, now] = [previous, agent.model()].map(|model| Some(model?.choice()));
+    let [previous, now] = [previous, agent.model()].map(|model| Some(model?.choice().to_string()));
     if let Some(choice) = now.filter(|now| Some(now) != previous.as_ref()) {
         agent.env.plugins.tell(Some(agent), || api::Event::ModelChanged(choice));
     }

@@ -28,13 +28,21 @@ pub(super) async fn adapt(env: &Env) {
     let (plugins, Ok(supervisor)) = (&env.plugins, env.plugins.supervisor()) else { return };
     let mut basis = plugins.adaptation.0.lock().await;
     let (shapers, files) = (supervisor.model_shapers(), env.settings.unadjusted());
+    // What a plugin has set up stays while it restarts.
+    if basis.shapers.iter().any(|it| !shapers.contains(it)) && !supervisor.pending().is_empty() {
+        return;
+    }
     let same_plugins = shapers == basis.shapers;
     let same_files = basis.files.replace(files.clone()).is_some_and(|it| Rc::ptr_eq(&it, &files));
     if same_plugins && (same_files || shapers.is_empty()) {
         return;
     }
     let adjustments = Adjustments::gather(supervisor, &files, &env.paths).await;
-    if same_plugins && adjustments == basis.adjustments {
+    if adjustments.has_failure() {
+        // They are asked again at the next step. Until then, what they said before holds.
+        basis.files = None;
+    }
+    if same_plugins && (adjustments.has_failure() || adjustments == basis.adjustments) {
         return;
     }
     (basis.shapers, basis.adjustments) = (shapers, adjustments.clone());
@@ -45,25 +53,20 @@ pub(super) async fn adapt(env: &Env) {
     plugins.agents().iter().for_each(choose_again);
 }
 
-/// Until a session has run, the choice that it was launched with may only now be understood.
 fn choose_again(agent: &Rc<Agent>) {
     let (env, had) = (&agent.env, agent.model());
-    let chosen = match (had.as_ref().filter(|_| env.plugins.has_run.get()), &env.options.model) {
-        (Some(model), _) => {
-            let Ok(choice) = model.choice().parse();
-            agent.choose_model(&choice)
-        }
-        (None, Some(choice)) => agent.choose_model(choice),
-        (None, None) => agent.adopt_model(None),
+    let chosen = match agent.wanted_model() {
+        Some(choice) => agent.choose_model(&choice),
+        None => agent.adopt_model(None),
     };
-    // Prompts must not go to a provider that the choice was only mistaken for.
+    // Prompts must not go to a provider that is gone, or that the choice was only mistaken for.
     if let (Err(error), Some(_)) = (chosen, had) {
         agent.forget_model();
         env.outbox.error(&error);
     }
 }
 
-/// Tells plugins of each new reading of the config, and asks them about it again.
+/// Tells plugins of each change in the config's files, and asks them about it again.
 pub(super) async fn follow_config(env: Rc<Env>) {
     let mut readings = env.settings.readings();
     while readings.changed().await.is_ok() {

@@ -5,6 +5,7 @@ use std::rc::{Rc, Weak};
 use alta_plugin_api::{self as api, ModelList};
 use anyhow::{Context, anyhow};
 use futures_util::future::LocalBoxFuture;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 use crate::{
@@ -23,6 +24,10 @@ pub struct Adjustments {
     /// they have taken out.
     changed: Vec<(String, Option<Map<String, Value>>)>,
     default_provider: Option<String>,
+    /// These tables, if their hooks have changed them.
+    tools: Option<Value>,
+    sessions: Option<Value>,
+    has_failure: bool,
 }
 
 impl Adjustments {
@@ -45,12 +50,19 @@ impl Adjustments {
             (name.clone(), keys(&ProviderConfig { api_key: None, ..entry.clone() }).into())
         };
         let providers = config.providers.iter().map(shown).collect();
-        let before = api::Config { default_provider: config.chat.default_provider, providers };
+        let before = api::Config {
+            default_provider: config.chat.default_provider,
+            providers,
+            tools: json!(config.tools),
+            sessions: json!(config.sessions),
+        };
         let mut after = before.clone();
-        hooks.edit(&mut after).await;
+        this.has_failure = hooks.edit(&mut after).await.has_failure;
         if after.default_provider != before.default_provider {
             this.default_provider = after.default_provider;
         }
+        this.tools = Some(after.tools).filter(|it| *it != before.tools);
+        this.sessions = Some(after.sessions).filter(|it| *it != before.sessions);
         let gone = before.providers.keys().filter(|name| !after.providers.contains_key(*name));
         this.changed.extend(gone.map(|name| (name.clone(), None)));
         for (name, entry) in after.providers {
@@ -63,6 +75,11 @@ impl Adjustments {
             this.changed.extend((!new.is_empty()).then_some((name, Some(new))));
         }
         this
+    }
+
+    /// Whether a hook failed, so that its changes are missing.
+    pub fn has_failure(&self) -> bool {
+        self.has_failure
     }
 
     /// What does not fit its key is left out, with a warning in the config.
@@ -78,6 +95,9 @@ impl Adjustments {
                 None => drop(config.providers.remove(name)),
             }
         }
+        let Config { tools, sessions, warnings, .. } = config;
+        warnings.extend(self.tools.as_ref().and_then(|it| replace(tools, "tools", it)));
+        warnings.extend(self.sessions.as_ref().and_then(|it| replace(sessions, "sessions", it)));
         if self.default_provider.is_some() {
             config.chat.default_provider.clone_from(&self.default_provider);
         }
@@ -94,15 +114,25 @@ fn keys(entry: &ProviderConfig) -> Map<String, Value> {
 fn put(config: &mut Config, name: &str, mut keys: Map<String, Value>, over: Map<String, Value>) {
     keys.extend(over);
     keys.retain(|_, value| !value.is_null());
-    let from_project = config.providers.get(name).is_some_and(|entry| entry.from_project);
-    match serde_path_to_error::deserialize(Value::Object(keys)) {
+    let ProviderConfig { from_project, displaced_url, .. } =
+        config.providers.get(name).cloned().unwrap_or_default();
+    match read(&format!("providers.{name}"), &Value::Object(keys)) {
         Ok(entry) => {
-            drop(config.providers.insert(name.into(), ProviderConfig { from_project, ..entry }))
+            let entry = ProviderConfig { from_project, displaced_url, ..entry };
+            config.providers.insert(name.into(), entry);
         }
-        Err(error) => {
-            config.warnings.push(format!("A plugin's [providers.{name}] is left out: {error}."))
-        }
+        Err(warning) => config.warnings.push(warning),
     }
+}
+
+/// Gives a warning instead if `with` does not fit.
+fn replace<T: DeserializeOwned>(table: &mut T, name: &str, with: &Value) -> Option<String> {
+    read(name, with).map(|new| *table = new).err()
+}
+
+fn read<T: DeserializeOwned>(name: &str, table: &Value) -> Result<T, String> {
+    serde_path_to_error::deserialize(table)
+        .map_err(|error| format!("A plugin's [{name}] is left out: {error}."))
 }
 
 /// It looks each handler up when it is needed, so that a provider outlives a reload of its plugin.

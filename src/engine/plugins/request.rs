@@ -6,7 +6,7 @@ use alta_plugin_api::{self as api, Instructions, ModelParams, Role, ToolDefiniti
 
 use super::{Run, hooks};
 use crate::{
-    engine::{agent::Agent, instructions::aside, toolbox},
+    engine::{agent::Agent, instructions::aside, session::Session, toolbox},
     protocol::Tone,
     providers::{Block, BlockKind, Content, Message, Model, Query, Reply, ToolResult, ToolSpec},
 };
@@ -37,13 +37,17 @@ impl ModelRequest {
         self.messages.is_none()
     }
 
-    pub fn encode(&self, agent: &Agent) -> Vec<u8> {
+    pub fn messages<'a>(&'a self, session: &'a Session) -> &'a [Message] {
+        self.messages.as_deref().unwrap_or(session.messages())
+    }
+
+    pub fn encode(&self, agent: &Agent, model: &Model) -> Vec<u8> {
         let session = agent.session();
-        self.model.encode(Query {
+        model.encode(Query {
             conversation: &session.info().id,
             instructions: &self.instructions,
             tools: &self.tools,
-            messages: self.messages.as_deref().unwrap_or(session.messages()),
+            messages: self.messages(&session),
         })
     }
 }
@@ -86,8 +90,7 @@ async fn tools(agent: &Agent, model: &Model) -> Vec<ToolSpec> {
 }
 
 async fn messages(agent: &Agent, run: &Run<'_>) -> Option<Vec<Message>> {
-    let hooks = hooks::<Vec<api::Message>>(agent);
-    if hooks.is_none() && run.messages.is_empty() {
+    if hooks::<Vec<api::Message>>(agent).is_none() && run.messages.is_empty() {
         return None;
     }
     let mut all = agent.session().messages().to_vec();
@@ -95,10 +98,15 @@ async fn messages(agent: &Agent, run: &Run<'_>) -> Option<Vec<Message>> {
     let is_prompt = |at: &usize| matches!(all.get(*at), Some(Message::User(_)));
     let at = Some(run.first_message).filter(is_prompt).unwrap_or(0);
     all.splice(at..at, run.messages.iter().map(|text| Message::User(aside(text).into())));
-    let Some(hooks) = hooks else { return Some(all) };
+    Some(screened(agent, all).await)
+}
+
+/// The messages as plugins let a provider see them.
+pub(in crate::engine) async fn screened(agent: &Agent, all: Vec<Message>) -> Vec<Message> {
+    let Some(hooks) = hooks::<Vec<api::Message>>(agent) else { return all };
     let mut shown: Vec<_> = all.iter().enumerate().map(|(at, it)| show(it, at)).collect();
     hooks.edit(&mut shown).await;
-    Some(shown.into_iter().map(|message| restore(message, &all)).collect())
+    shown.into_iter().map(|message| restore(message, &all)).collect()
 }
 
 fn show(message: &Message, position: usize) -> api::Message {

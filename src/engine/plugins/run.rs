@@ -1,9 +1,12 @@
 //! The hooks from a prompt to the end of its run, and what they add to that run.
 
-use std::rc::Rc;
+use std::{rc::Rc, time::Duration};
 
-use alta_plugin_api::{self as api, Compaction, Decision, Event, RunEnd, RunStart, SlashCommand};
+use alta_plugin_api::{
+    self as api, Compaction, Decision, Event, RunEnd, RunStart, SlashCommand, wire::Hook,
+};
 use anyhow::{anyhow, bail};
+use tokio::time::timeout;
 
 use super::hooks;
 use crate::{
@@ -14,6 +17,9 @@ use crate::{
     },
     protocol::{self, Entry, Tone},
 };
+
+/// A wait for a plugin that is longer than this is explained.
+const SHORT_WAIT: Duration = Duration::from_millis(500);
 
 /// What plugins have made of one run.
 pub(in crate::engine) struct Run<'a> {
@@ -130,12 +136,23 @@ impl Drop for Run<'_> {
     }
 }
 
+/// Outside a run, waits only if a plugin that is known to have this hook is on its way up.
+pub(in crate::engine) async fn await_hook<H: Hook>(agent: &Agent) {
+    let Ok(supervisor) = agent.env.plugins.supervisor() else { return };
+    let awaited = supervisor.hooks::<H>(None).awaited().join(", ");
+    if !awaited.is_empty() && timeout(SHORT_WAIT, supervisor.settled()).await.is_err() {
+        agent.env.outbox.notice(Tone::Info, format!("Waiting for plugin {awaited}."));
+        supervisor.settled().await;
+    }
+}
+
 /// The command that is to run, with its arguments; none if a plugin has dealt with it.
 pub(in crate::engine) async fn intercept(
     agent: &Rc<Agent>,
     name: String,
     args: String,
 ) -> Option<(String, String)> {
+    await_hook::<SlashCommand>(agent).await;
     let Some(hooks) = hooks(agent) else { return Some((name, args)) };
     let typed = format!("/{name} {}", args.trim()).trim().to_owned();
     let mut command = SlashCommand { name, args: args.trim().into(), decision: None };

@@ -87,7 +87,14 @@ fn describe(engine: &Engine, info: SessionInfo) -> api::SessionInfo {
     let SessionInfo { id, title, parent, updated_at, .. } = info;
     let agent = engine.env.plugins.agent(&id);
     let (model, busy) = agent.map(|it| (it.model(), it.is_busy())).unwrap_or_default();
-    api::SessionInfo { id, title, parent, updated_at, model: model.map(|it| it.choice()), busy }
+    api::SessionInfo {
+        id,
+        title,
+        parent,
+        updated_at,
+        model: model.map(|it| it.choice().to_string()),
+        busy,
+    }
 }
 
 fn entries(engine: &Engine, id: &str, limit: u32) -> anyhow::Result<Value> {

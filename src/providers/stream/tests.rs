@@ -77,7 +77,6 @@ fn bent_tool_calls_are_read_as_they_were_meant() {
 
 fn sample(protocol: Protocol, said: &str) -> Vec<Value> {
     match protocol {
-        Protocol::Plugin => unreachable!("it has no stream of bytes"),
         Protocol::OpenAiChat => vec![
             json!({"choices": [{"delta": {"content": said}}]}),
             json!({"choices": [{"delta": {}, "finish_reason": "stop"}]}),

@@ -4,6 +4,7 @@ mod children;
 mod jobs;
 mod old_files;
 mod other_agents;
+mod outside_runs;
 mod scripts;
 mod spaces;
 mod storage;

@@ -3,6 +3,7 @@
 mod compaction;
 mod faults;
 mod history;
+mod recovery;
 mod sign_in;
 
 /// Every protocol. `azure-openai` differs from `openai-responses` only in its address and key.

@@ -17,7 +17,12 @@ fn the_config_is_adjusted_in_memory_and_shown_without_keys() {
     assert_eq!(world.model.request(0).json()["model"], "adjusted");
     assert_eq!(world.read(world.alta_home.join("config.toml")), written);
     let entry = json!({"type": "openai-chat", "api_url": world.model.url(), "model": "scripted"});
-    assert_eq!(seen(&world)[0], json!({"default_provider": "test", "providers": {"test": entry}}));
+    let shown = &seen(&world)[0];
+    assert_eq!(
+        (&shown["default_provider"], &shown["providers"]),
+        (&json!("test"), &json!({"test": entry}))
+    );
+    assert!(world.model.request(0).tool_names().contains(&"exec".into()));
     let listed = world.altatui(&["models", "test"]).succeeds().stdout;
     assert_eq!(listed, "test:scripted\t200000\ntest:added\t4096\n");
 }

@@ -162,6 +162,7 @@ fn config_hooks(plugin: Plugin) -> Plugin {
             config.providers.insert("copy".into(), copy);
             config.providers.insert("bad".into(), json!({ "context_window": "wide" }));
             config.default_provider = Some("copy".into());
+            config.tools["code_mode"] = true.into();
             Ok(())
         })
         .on_models(async |cx, list| {
