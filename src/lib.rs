@@ -12,5 +12,6 @@ pub mod policy;
 pub mod protocol;
 pub mod providers;
 pub mod store;
+pub mod system;
 pub mod tools;
 pub mod tui;

@@ -8,6 +8,8 @@ use std::{
 
 use anyhow::{Context, ensure};
 
+use crate::system::repository_root;
+
 /// The folders of one launch. All are absolute, with links resolved.
 #[derive(Clone, Debug)]
 pub struct Paths {
@@ -34,8 +36,7 @@ impl Paths {
             .and_then(|()| alta_home.canonicalize())
             .with_context(|| format!("cannot create {}", alta_home.display()))?;
         let cwd = env::current_dir().context("cannot read the working folder")?;
-        let root = cwd.ancestors().find(|dir| dir.join(".git").exists());
-        let project = root.unwrap_or(&cwd).to_owned();
+        let project = repository_root(&cwd).unwrap_or(&cwd).to_owned();
         Ok(Self { alta_home, home, cwd, project })
     }
 

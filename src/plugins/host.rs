@@ -129,3 +129,13 @@ pub struct Secrets {
     pub variables: Vec<String>,
     pub values: Vec<String>,
 }
+
+impl Secrets {
+    pub(super) fn hidden_from(
+        &self,
+        mut command: tokio::process::Command,
+    ) -> tokio::process::Command {
+        self.variables.iter().for_each(|variable| _ = command.env_remove(variable));
+        command
+    }
+}

@@ -9,7 +9,6 @@ mod build;
 mod consent;
 mod discover;
 mod env;
-mod group;
 mod hooks;
 mod host;
 mod manage;

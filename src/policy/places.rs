@@ -5,7 +5,10 @@ use std::path::{Component, Path, PathBuf};
 use ignore::WalkBuilder;
 
 use super::rules::PathRules;
-use crate::config::{Config, Paths};
+use crate::{
+    config::{Config, Paths},
+    system::project_walk,
+};
 
 /// A path that a call names.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -173,14 +176,7 @@ pub struct ReadFilter {
 impl ReadFilter {
     /// A walk below `root` that shows hidden files, but nothing that git ignores or this filter hides.
     pub fn walk(self, root: &Path) -> WalkBuilder {
-        let mut walk = WalkBuilder::new(root);
-        // Ignore files count from the repository's root down, and outside git from the walk's.
-        let in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
-        walk.hidden(false)
-            .require_git(in_repository)
-            .parents(in_repository)
-            .filter_entry(move |entry| entry.file_name() != ".git" && self.admits(entry.path()));
-        walk
+        project_walk(root, move |path| self.admits(path))
     }
 
     pub fn admits(&self, path: &Path) -> bool {

@@ -14,8 +14,6 @@ mod process;
 mod read_file;
 mod replace_in_file;
 mod shell_command;
-#[cfg(target_os = "linux")]
-mod tether;
 mod text;
 mod walk;
 mod webget;
@@ -28,7 +26,7 @@ pub use change::diff;
 pub use excerpt::{Excerpt, excerpt};
 use futures_util::future::LocalBoxFuture;
 pub use parameters::{Kind, Parameter, Signature};
-pub use process::{Group, Launcher, spawn_apart};
+pub use process::Launcher;
 use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 pub use workspace::Workspace;

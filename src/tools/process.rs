@@ -9,12 +9,9 @@ use std::{
     time::Duration,
 };
 
-use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::{
-    io::AsyncReadExt,
-    net::unix::pipe::Receiver,
-    process::{Child, Command},
-};
+use tokio::{io::AsyncReadExt, net::unix::pipe::Receiver, process::Command};
+
+use crate::system::Group;
 
 /// Makes whatever would wait for a person fail or go on instead.
 const UNATTENDED: &[(&str, &str)] = &[
@@ -77,69 +74,15 @@ impl Launcher {
             command.env_remove(name);
         }
         command.envs(UNATTENDED.iter().copied()).envs(self.set_variables.iter().cloned());
-        let (child, group) = spawn_apart(&mut command)?;
         Ok(Process {
-            child,
-            group,
+            group: Group::spawn(command)?,
             output: Receiver::from_owned_fd(OwnedFd::from(reader))?,
             is_open: true,
         })
     }
 }
 
-/// Starts a program away from the terminal, as a group that ends when the second result is dropped.
-pub fn spawn_apart(command: &mut Command) -> io::Result<(Child, Group)> {
-    leave_terminal(command);
-    let child = command.spawn()?;
-    let id = child.id().and_then(|id| Pid::from_raw(id as i32));
-    let group = Group {
-        id,
-        #[cfg(target_os = "linux")]
-        _tether: id.and_then(|id| super::tether::Tether::new(id).ok()),
-    };
-    Ok((child, group))
-}
-
-/// In a session of its own, a command has no `/dev/tty` to ask for a password on.
-#[expect(
-    unsafe_code,
-    reason = "std has no stable `setsid`, and no crate sets a death signal safely"
-)]
-fn leave_terminal(command: &mut Command) {
-    // SAFETY: between fork and exec this makes two system calls, and neither allocates nor locks.
-    unsafe {
-        command.pre_exec(|| {
-            rustix::process::setsid()?;
-            #[cfg(target_os = "linux")]
-            rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
-            Ok(())
-        });
-    }
-}
-
-/// Kills a process group when dropped, or when altatui is killed.
-pub struct Group {
-    id: Option<Pid>,
-    #[cfg(target_os = "linux")]
-    _tether: Option<super::tether::Tether>,
-}
-
-impl Group {
-    fn signal(&self, signal: Signal) {
-        if let Some(group) = self.id {
-            let _ = kill_process_group(group, signal);
-        }
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.signal(Signal::KILL);
-    }
-}
-
 pub(super) struct Process {
-    child: Child,
     group: Group,
     /// Its stdout and stderr, in the order in which they were written.
     output: Receiver,
@@ -160,37 +103,33 @@ impl Process {
                     0 => self.is_open = false,
                     length => return Ok(Step::Wrote(length)),
                 },
-                status = self.child.wait() => return status.map(Step::Ended),
+                status = self.group.child.wait() => return status.map(Step::Ended),
             }
         }
     }
 
     /// Ends the whole group, politely at first.
     pub async fn stop(&mut self) {
-        self.group.signal(Signal::TERM);
-        let _ = tokio::time::timeout(GRACE, self.child.wait()).await;
-        self.group.signal(Signal::KILL);
-        let _ = tokio::time::timeout(GRACE, self.child.wait()).await;
+        self.group.ask_to_end();
+        let _ = tokio::time::timeout(GRACE, self.group.child.wait()).await;
+        self.group.kill();
+        let _ = tokio::time::timeout(GRACE, self.group.child.wait()).await;
     }
 
     /// Takes what is in the pipe now. A child that the shell left behind may hold it open for ever; it
     /// keeps running, unheard, until it closes the pipe or the engine ends.
-    pub fn finish(mut self, buffer: &mut [u8], mut take: impl FnMut(&[u8])) {
+    pub fn finish(self, buffer: &mut [u8], mut take: impl FnMut(&[u8])) {
         for _ in 0..32 {
             match rustix::io::read(&self.output, &mut *buffer) {
-                Ok(0) => {
-                    self.group.id = None;
-                    return;
-                }
+                Ok(0) => return self.group.release(),
                 Ok(length) => take(&buffer[..length]),
                 Err(_) => break,
             }
         }
-        let Self { mut group, mut output, .. } = self;
+        let Self { group, mut output, .. } = self;
         tokio::task::spawn_local(async move {
             let _ = tokio::io::copy(&mut output, &mut tokio::io::sink()).await;
-            group.id.take();
-            drop(group);
+            group.release();
         });
     }
 }

@@ -18,7 +18,7 @@ const ALLOWED: &[(&str, &[&str])] = &[
             "protocol",
         ],
     ),
-    ("tui", &["protocol"]),
+    ("tui", &["protocol", "system"]),
     (
         "engine",
         &[
@@ -31,17 +31,19 @@ const ALLOWED: &[(&str, &[&str])] = &[
             "tools",
             "config",
             "protocol",
+            "system",
         ],
     ),
     ("builtin", &[]),
-    ("plugins", &["builtin", "config", "protocol"]),
-    ("tools", &["policy", "providers", "config", "protocol"]),
+    ("plugins", &["builtin", "config", "protocol", "system"]),
+    ("tools", &["policy", "providers", "config", "protocol", "system"]),
     ("checkpoints", &["policy", "config"]),
     ("providers", &["config", "protocol"]),
-    ("policy", &["config", "protocol"]),
+    ("policy", &["config", "protocol", "system"]),
     ("store", &["config", "protocol"]),
-    ("config", &["protocol"]),
+    ("config", &["protocol", "system"]),
     ("protocol", &[]),
+    ("system", &[]),
 ];
 
 /// The first segment of every path that follows `crate::`, also within `use crate::{…}`.

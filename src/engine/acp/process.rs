@@ -26,10 +26,7 @@ use tokio_util::{
     task::AbortOnDropHandle,
 };
 
-use crate::{
-    providers::AgentCommand,
-    tools::{Excerpt, Group, spawn_apart},
-};
+use crate::{providers::AgentCommand, system::Group, tools::Excerpt};
 
 const MESSAGE_LIMIT: usize = 64 << 20;
 /// Some agents log a line or two to the wrong stream. This many in a row are another protocol.
@@ -47,7 +44,7 @@ pub(super) struct Process {
     /// Why it is gone, once it is.
     fate: Rc<OnceCell<String>>,
     gone: CancellationToken,
-    _group: Group,
+    /// It holds the group.
     _task: AbortOnDropHandle<()>,
 }
 
@@ -60,7 +57,7 @@ impl Process {
         let mut command = Command::new(&agent.program);
         command.args(&agent.arguments).envs(&agent.env).current_dir(folder);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let (mut child, group) = spawn_apart(&mut command).map_err(|error| {
+        let mut group = Group::spawn(command).map_err(|error| {
             let remedy = agent.package.map(|it| format!("; install it with `npm install -g {it}`"));
             anyhow!(
                 "{name}: cannot start `{}` ({}){}",
@@ -69,6 +66,7 @@ impl Process {
                 remedy.unwrap_or_default()
             )
         })?;
+        let child = &mut group.child;
         let streams = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((input, output), errors) = streams.context("the agent has no pipes")?;
         let transport = Lines::new(
@@ -111,8 +109,10 @@ impl Process {
             let (_going, complaints) = (going, RefCell::new(Excerpt::new(600)));
             let ending = async {
                 let closed = connection.await;
-                match (tokio::time::timeout(Duration::from_millis(500), child.wait()).await, closed)
-                {
+                match (
+                    tokio::time::timeout(Duration::from_millis(500), group.child.wait()).await,
+                    closed,
+                ) {
                     // An exit also breaks the pipe. A signal may be what our closing it has caused.
                     (Ok(Ok(status)), closed) if closed.is_ok() || status.code().is_some() => {
                         format!("it ended ({status})")
@@ -129,7 +129,7 @@ impl Process {
             let _ = told.set(format!("{why}\n{}", complaints.borrow().text()).trim().to_owned());
         }));
         let peer = peer.await.context("the connection to the agent did not start")?;
-        Ok((Self { name: name.into(), peer, fate, gone, _group: group, _task: task }, incoming))
+        Ok((Self { name: name.into(), peer, fate, gone, _task: task }, incoming))
     }
 
     pub fn is_gone(&self) -> bool {

@@ -14,10 +14,7 @@ use tokio::{
     process::Command,
 };
 
-use crate::{
-    config::Paths,
-    plugins::{Secrets, group::Group},
-};
+use crate::{config::Paths, plugins::Secrets, system::Group};
 
 const MIN_RUST: &str = env!("CARGO_PKG_RUST_VERSION");
 
@@ -105,7 +102,8 @@ impl Cargo {
             .envs([("CARGO_TERM_PROGRESS_WHEN", "always"), ("CARGO_TERM_PROGRESS_WIDTH", "80")])
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
-        let mut cargo = Group::spawn(command, secrets).with_context(|| self.cannot_run())?;
+        let mut cargo =
+            Group::spawn(secrets.hidden_from(command)).with_context(|| self.cannot_run())?;
         let (stdout, stderr) = (cargo.child.stdout.take(), cargo.child.stderr.take());
         let (stdout, stderr) = stdout.zip(stderr).with_context(|| self.cannot_run())?;
         let (mut outcome, complaint, status) =

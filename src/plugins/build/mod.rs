@@ -25,10 +25,11 @@ pub(super) use self::{
     sources::Sources,
 };
 use self::{cargo::Cargo, manifest::ExtraCrates, workshop::Workshop};
-use super::{env::Env, group::Group};
+use super::env::Env;
 use crate::{
     config::write_atomically,
     protocol::{BuildProgress, BuildSummary, Diagnostic},
+    system::Group,
 };
 pub use cargo::toolchain_version;
 
@@ -139,7 +140,7 @@ impl Builder {
         let output = tempfile::NamedTempFile::new()?;
         let (mut command, file) = (Command::new(tests), output.reopen()?);
         command.current_dir(job.folder).stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file);
-        let mut running = Group::spawn(command, &self.env.host.secrets())?;
+        let mut running = Group::spawn(self.env.host.secrets().hidden_from(command))?;
         drop(turn);
         let passed = running.wait().await?.success();
         Ok(TestRun { passed, output: String::from_utf8_lossy(&fs::read(output)?).into() })

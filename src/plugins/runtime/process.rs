@@ -22,8 +22,9 @@ use tokio::{
 
 use super::{Link, Log, QUEUE};
 use crate::{
-    plugins::{env::Env, group::Group},
+    plugins::env::Env,
     protocol::{decode, encode},
+    system::Group,
 };
 
 /// How long a process that is ending has to exit, and then to finish its output.
@@ -39,7 +40,7 @@ pub fn spawn(env: &Env, binary: &Path, log: Rc<Log>) -> io::Result<Link> {
         .stdin(OwnedFd::from(theirs))
         .stdout(printed.try_clone()?)
         .stderr(printed);
-    let mut group = Group::spawn(command, &env.host.secrets())?;
+    let mut group = Group::spawn_untethered(env.host.secrets().hidden_from(command))?;
     ours.set_nonblocking(true)?;
     let (reader, writer) = tokio::net::UnixStream::from_std(ours)?.into_split();
     let output = pipe::Receiver::from_owned_fd(output.into())?;

@@ -13,7 +13,7 @@ use nucleo_matcher::{
     pattern::{AtomKind, CaseMatching, Normalization, Pattern},
 };
 
-use crate::tui::signals::Waker;
+use crate::{system::project_walk, tui::signals::Waker};
 
 const MOST_RESULTS: usize = 50;
 /// Paths ranked between two looks for a newer query.
@@ -64,13 +64,7 @@ impl Drop for FileSearch {
 }
 
 fn walk(folder: &Path, found: &Sender<Message>) {
-    let mut walker = ignore::WalkBuilder::new(folder);
-    let in_repository = folder.ancestors().any(|folder| folder.join(".git").exists());
-    walker
-        .hidden(false)
-        .require_git(in_repository)
-        .parents(in_repository)
-        .filter_entry(|entry| entry.file_name() != ".git");
+    let walker = project_walk(folder, |_| true);
     let files =
         walker.build().flatten().filter(|entry| entry.file_type().is_some_and(|it| !it.is_dir()));
     let mut paths =
