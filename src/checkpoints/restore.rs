@@ -7,7 +7,7 @@ use std::{
         ffi::OsStrExt,
         fs::{PermissionsExt, symlink},
     },
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 use anyhow::{Context, ensure};
@@ -45,7 +45,7 @@ pub fn restore(
     changes.sort_by_key(|change| change.after.is_some());
     let mut restored = Restored { title, done: Vec::new(), left: Vec::new() };
     for change in changes {
-        match apply(&vault, &paths.project, &change) {
+        match apply(&vault, paths, &change) {
             Ok(()) => restored.done.push(change.path),
             Err(error) => restored.left.push((change.path, format!("{error:#}"))),
         }
@@ -57,7 +57,7 @@ pub fn restore(
 
 fn apply(
     vault: &Vault,
-    root: &Path,
+    Paths { project: root, cwd, .. }: &Paths,
     Change { path, before, after, .. }: &Change,
 ) -> anyhow::Result<()> {
     let (file, now) = (root.join(path), scan::file(vault, root, path)?);
@@ -90,7 +90,8 @@ fn apply(
             fs::set_permissions(&file, Permissions::from_mode(version.mode))?;
         }
         None => {
-            let mut folders = file.ancestors().skip(1).take_while(|folder| *folder != root);
+            // Folders that are left empty go too, but not the one that altatui works in.
+            let mut folders = file.ancestors().skip(1).take_while(|it| !cwd.starts_with(it));
             let _ = folders.try_for_each(fs::remove_dir);
         }
     }

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     config::{Paths, Period},
     engine::{self, Engine, Link, Options, Resume},
-    protocol::{Request, RunOutcome},
+    protocol::RunOutcome,
 };
 
 #[derive(clap::Args)]
@@ -54,15 +54,17 @@ impl Run {
 async fn drive(
     paths: Paths,
     options: Options,
-    text: String,
+    prompt: piped::Prompt,
     timeout: Duration,
     mut progress: Progress,
 ) -> anyhow::Result<Exit> {
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    // Under `nohup` the run is meant to outlast its terminal.
+    let mut hangup = (!ignores_hangups()).then(|| signal(SignalKind::hangup())).transpose()?;
     let link = Rc::new(Link::default());
     let engine = Engine::start(paths, options, link.clone())?;
-    engine.handle(Request::Prompt { text });
+    engine.prompt_with_input(prompt.words, &prompt.input);
     let mut deadline = pin!(tokio::time::sleep(timeout));
     let cut_short = loop {
         tokio::select! {
@@ -75,6 +77,7 @@ async fn drive(
             () = &mut deadline => break Some(Exit::TimedOut),
             _ = interrupt.recv() => break Some(Exit::Stopped),
             _ = terminate.recv() => break Some(Exit::Stopped),
+            Some(()) = async { hangup.as_mut()?.recv().await } => break Some(Exit::Stopped),
         }
     };
     engine.shut_down().await;
@@ -92,5 +95,15 @@ async fn drive(
             Ok(Exit::Failed)
         }
         _ => Ok(exit),
+    }
+}
+
+#[expect(unsafe_code, reason = "neither std nor rustix can read how a signal is handled")]
+fn ignores_hangups() -> bool {
+    // SAFETY: all zeros are a valid `sigaction`, and with no new action the call only fills that in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &raw mut action) == 0
+            && action.sa_sigaction == libc::SIG_IGN
     }
 }

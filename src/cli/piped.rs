@@ -7,7 +7,12 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 const LIMIT: u64 = 16 << 20;
 
-pub(super) fn prompt(mut words: Vec<String>) -> anyhow::Result<String> {
+pub(super) struct Prompt {
+    pub words: String,
+    pub input: String,
+}
+
+pub(super) fn prompt(mut words: Vec<String>) -> anyhow::Result<Prompt> {
     let waits = words.iter().any(|word| word == "-");
     words.retain(|word| word != "-");
     let mut piped = Vec::new();
@@ -21,13 +26,12 @@ pub(super) fn prompt(mut words: Vec<String>) -> anyhow::Result<String> {
             "the piped input is over 16 MB; name a file in the prompt instead"
         );
     }
-    let prompt =
-        format!("{}\n\n{}", words.join(" "), encoding_rs::UTF_8.decode(&piped).0).trim().to_owned();
+    let (words, input) = (words.join(" "), encoding_rs::UTF_8.decode(&piped).0.into_owned());
     ensure!(
-        !prompt.is_empty(),
+        !(words.trim().is_empty() && input.trim().is_empty()),
         "there is no prompt; give one, as in: altatui run \"explain this project\""
     );
-    Ok(prompt)
+    Ok(Prompt { words, input })
 }
 
 /// Under `ssh host altatui run`, stdin is a pipe that never sends anything.

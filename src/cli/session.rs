@@ -15,7 +15,7 @@ use super::{Exit, say};
 use crate::{
     config::Paths,
     engine::StartError,
-    protocol::{self, Entry, Event, Request, Tone},
+    protocol::{self, Event, Request},
     store::{Claim, Format, Holder, SessionInfo, Store},
 };
 
@@ -95,8 +95,8 @@ fn stop(paths: &Paths, id: &str) -> anyhow::Result<()> {
     let process =
         holder.local_process().with_context(|| format!("it runs in {holder}; stop it there"))?;
     match ask_to_close(&holder, id) {
-        Some(Event::Entry(Entry::Notice { tone: Tone::Success, .. })) => {}
-        Some(Event::Entry(Entry::Notice { text, .. })) => bail!(text),
+        Some(Ok(true)) => {}
+        Some(Err(complaint)) => bail!(complaint),
         _ => {
             [Signal::TERM, Signal::CONT].into_iter().try_for_each(|it| kill_process(process, it))?
         }
@@ -105,12 +105,16 @@ fn stop(paths: &Paths, id: &str) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// What the engine says after its welcome.
-fn ask_to_close(holder: &Holder, id: &str) -> Option<Event> {
+/// None if the engine does not answer.
+fn ask_to_close(holder: &Holder, id: &str) -> Option<Result<bool, String>> {
     let mut socket = UnixStream::connect(holder.local_socket()?).ok()?;
     socket.set_read_timeout(Some(TIME_TO_CLOSE)).ok()?;
     socket.write_all(&protocol::encode(&Request::Close { session: id.into() }).ok()?).ok()?;
-    protocol::decode(&BufReader::new(socket).split(b'\n').nth(1)?.ok()?).ok()
+    let mut lines = BufReader::new(socket).split(b'\n').map_while(Result::ok);
+    lines.find_map(|line| match protocol::decode(&line) {
+        Ok(Event::Closed(answer)) => Some(answer),
+        _ => None,
+    })
 }
 
 /// With the sessions of its sub-agents.

@@ -109,7 +109,7 @@ impl Agent {
         self.grants.mode(&self.env.settings)
     }
 
-    pub fn policy(&self) -> Rc<Policy> {
+    pub fn policy(&self) -> Arc<Policy> {
         self.grants.policy(&self.env.settings)
     }
 

@@ -7,21 +7,31 @@ use std::{
     rc::Rc,
 };
 
+use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
 use super::{agent::Agent, calls::Call, plugins};
 use crate::{
-    policy::{Access, Decision, Request},
+    policy::{Access, Confinement, Decision, Request, Ruling},
     protocol::{Answer, Approval, Form, Subject, ToolHeading},
-    tools::Action,
+    tools::Workspace,
 };
 
 #[derive(Default)]
 pub(super) struct Permit {
-    pub sandboxed: bool,
+    pub confinement: Confinement,
     pub read_only: bool,
-    /// Whether the user has seen and approved it.
-    approved: bool,
+    /// Where the user has approved what it does, which thus keeps the project trusted.
+    vouched_for: Vec<PathBuf>,
+}
+
+/// What a call would do, whoever is to run it.
+pub(super) struct Proposal<'a> {
+    pub call: &'a Call,
+    pub heading: &'a ToolHeading,
+    pub access: Access,
+    /// What the user is asked to approve. An error means that it could not run anyway.
+    pub preview: &'a dyn Fn(&Workspace) -> anyhow::Result<Subject>,
 }
 
 pub(super) enum Refusal {
@@ -30,6 +40,12 @@ pub(super) enum Refusal {
     /// With the words that the model is to read.
     Forbidden(String),
     Stopped,
+}
+
+impl Refusal {
+    pub fn by_policy(reason: &str) -> Self {
+        Self::Forbidden(format!("Refused: {reason}."))
+    }
 }
 
 /// The approvals of one run.
@@ -47,31 +63,19 @@ impl Approvals {
         Self { agent, cancel, plugins: RefCell::default(), surveyed: Cell::new(None) }
     }
 
-    pub async fn permit(
-        &self,
-        call: &Call,
-        heading: &ToolHeading,
-        action: &dyn Action,
-    ) -> Result<Permit, Refusal> {
-        let (env, access) = (&self.agent.env, action.access());
+    pub async fn permit(&self, proposal: &Proposal<'_>) -> Result<Permit, Refusal> {
+        let (env, Proposal { call, heading, access, .. }) = (&self.agent.env, proposal);
         let has_sandbox = matches!(access, Access::Command(_))
             && !call.caller.runs_it
             && env.shell.sandbox(&self.agent).is_some();
-        let ruling = self.agent.policy().judge(
-            &heading.tool,
-            &heading.subject,
-            &access,
-            self.agent.mode(),
-            has_sandbox,
-        );
-        let request = match ruling.decision {
-            Decision::Deny(reason) => {
-                return Err(Refusal::Forbidden(format!("Refused: {reason}.")));
-            }
+        let Ruling { decision, confinement, read_only } = self.judge(proposal, has_sandbox).await?;
+        let sandboxed = confinement != Confinement::None;
+        let request = match decision {
+            Decision::Deny(reason) => return Err(Refusal::by_policy(&reason)),
             Decision::Allow => None,
             Decision::Ask(request) => Some(request),
             Decision::AllowIfUndoable(request) => {
-                let covering = self.agent.undo.cover(&self.agent, &access);
+                let covering = self.agent.undo.cover(&self.agent, access);
                 let covered =
                     self.cancel.run_until_cancelled(covering).await.ok_or(Refusal::Stopped)?;
                 covered.err().map(|reason| Request { reason, ..request })
@@ -79,8 +83,8 @@ impl Approvals {
         };
         let mut request = request.filter(|_| !call.caller.as_user);
         if let Some(question) = &request {
-            let leaves_sandbox = has_sandbox && !ruling.sandboxed;
-            let hooks = plugins::permits(&self.agent, call, &access, question, leaves_sandbox);
+            let leaves_sandbox = has_sandbox && !sandboxed;
+            let hooks = plugins::permits(&self.agent, call, access, question, leaves_sandbox);
             let answer = self.cancel.run_until_cancelled(hooks).await.ok_or(Refusal::Stopped)?;
             if answer.map_err(|blocked| Refusal::Forbidden(blocked.to_string()))? {
                 request = None;
@@ -92,25 +96,36 @@ impl Approvals {
                 .as_ref()
                 .is_some_and(|folder| self.plugins.borrow().contains(folder));
             if !covered {
-                self.ask(heading, self.subject(action, &access)?, request).await?;
+                self.ask(heading, self.subject(proposal)?, request).await?;
             }
             self.plugins.borrow_mut().extend(request.plugin.clone());
         }
-        if !ruling.read_only && !call.caller.runs_it {
+        if !read_only && !call.caller.runs_it {
             self.cancel
-                .run_until_cancelled(self.agent.undo.cover_or_warn(&self.agent, &access))
+                .run_until_cancelled(self.agent.undo.cover_or_warn(&self.agent, access))
                 .await;
         }
-        self.survey_for(ruling.sandboxed, !ruling.read_only, &access).await?;
-        if !ruling.read_only {
+        self.survey_for(sandboxed, !read_only, access).await?;
+        if !read_only {
             // Even after a power cut, a session has every call that may have changed something.
             env.flushes.done().await;
         }
-        Ok(Permit {
-            sandboxed: ruling.sandboxed,
-            read_only: ruling.read_only,
-            approved: request.is_some(),
-        })
+        let vouched_for = if request.is_some() { self.vouched_for(access) } else { Vec::new() };
+        Ok(Permit { confinement, read_only, vouched_for })
+    }
+
+    /// On another thread if that may take long, which for most calls it cannot.
+    async fn judge(&self, proposal: &Proposal<'_>, has_sandbox: bool) -> Result<Ruling, Refusal> {
+        let (policy, mode) = (self.agent.policy(), self.agent.mode());
+        let Proposal { heading, access, .. } = proposal;
+        if !policy.may_walk_for(access) {
+            return Ok(policy.judge(&heading.tool, &heading.subject, access, mode, has_sandbox));
+        }
+        let (ToolHeading { tool, subject, .. }, access) = ((*heading).clone(), access.clone());
+        let ruling =
+            spawn_blocking(move || policy.judge(&tool, &subject, &access, mode, has_sandbox));
+        let ruling = self.cancel.run_until_cancelled(ruling).await.ok_or(Refusal::Stopped)?;
+        ruling.map_err(|error| Refusal::Invalid(error.into()))
     }
 
     /// Once in a run, and again after a command outside the sandbox, which may have fetched anything.
@@ -131,29 +146,31 @@ impl Approvals {
         Ok(())
     }
 
-    /// After the call: a change to the project's own files that the user approved keeps it trusted.
-    pub fn settle(&self, access: &Access, permit: &Permit) {
-        let env = &self.agent.env;
-        let changed = match access {
-            Access::Write(places) if permit.approved => {
-                places.iter().map(|place| place.real()).collect()
+    /// The user has seen only the edit, so not where something else has changed before it.
+    fn vouched_for(&self, access: &Access) -> Vec<PathBuf> {
+        match access {
+            Access::Write(places) => {
+                let files = places.iter().map(|place| place.real().to_owned());
+                files.filter(|file| self.agent.env.settings.vouches_for(file)).collect()
             }
-            Access::BuildPlugin { folder } if permit.approved => vec![folder.as_path()],
+            Access::BuildPlugin { folder } => vec![folder.clone()],
             _ => Vec::new(),
-        };
-        if let Err(error) =
-            changed.into_iter().try_for_each(|path| env.settings.approve_change(path))
-        {
-            env.outbox.error(&error);
         }
     }
 
-    fn subject(&self, action: &dyn Action, access: &Access) -> Result<Subject, Refusal> {
-        let policy = self.agent.policy();
-        match action.preview(&self.agent.workspace) {
+    /// After the call: a change to the project's own files that the user approved keeps it trusted.
+    pub fn settle(&self, permit: &Permit) {
+        let env = &self.agent.env;
+        let renewed = permit.vouched_for.iter().try_for_each(|it| env.settings.approve_change(it));
+        renewed.unwrap_or_else(|error| env.outbox.error(&error));
+    }
+
+    fn subject(&self, proposal: &Proposal) -> Result<Subject, Refusal> {
+        let (policy, places) = (self.agent.policy(), proposal.access.places());
+        match (proposal.preview)(&self.agent.workspace) {
             // The error may quote the file, which the model has no leave to read yet.
-            Err(_) if access.places().iter().any(|place| policy.is_guarded_credential(place)) => {
-                Ok(Subject::Text(action.heading().1))
+            Err(_) if places.iter().any(|place| policy.is_guarded_credential(place)) => {
+                Ok(Subject::Text(proposal.heading.subject.clone()))
             }
             other => other.map_err(Refusal::Invalid),
         }

@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use super::{
     acp::ForeignCall,
     agent::Agent,
-    approval::{Approvals, Permit, Refusal},
+    approval::{Approvals, Permit, Proposal, Refusal},
     instructions,
     plugins::{self, Caller},
     toolbox,
@@ -28,7 +28,7 @@ use crate::{
     policy::Access,
     protocol::{Entry, Event, RunOutcome, ToolBody, ToolCard, ToolOutcome},
     providers::{Content, ToolCall},
-    tools::{self, Action, Output},
+    tools::{self, Output},
 };
 
 /// The bounds of a result's size in bytes. Between them it is about an eighth of the model's window.
@@ -105,10 +105,18 @@ impl Calls {
             .cancel
             .run_until_cancelled(plugins::before_foreign_tool(&self.agent, &call, &access))
             .await;
-        let permit = match verdict(hooks) {
-            Ok(()) => self.approvals.permit(&call, &heading, foreign).await,
-            Err(refusal) => Err(refusal),
+        let permit = async {
+            verdict(hooks)?;
+            // However little else is understood of it, it must not touch what is denied.
+            if let Some(reason) = self.agent.policy().forbids_reading(&foreign.places()) {
+                return Err(Refusal::by_policy(&reason));
+            }
+            let preview = &|_: &_| Ok(foreign.preview());
+            self.approvals
+                .permit(&Proposal { call: &call, heading: &heading, access, preview })
+                .await
         };
+        let permit = permit.await;
         permit.map_err(|refusal| self.show(*Finished::unrun(heading, refusal))).is_ok()
     }
 
@@ -131,7 +139,10 @@ impl Calls {
 
     async fn admit(&self, written: &ToolCall) -> Result<Admitted, Box<Finished>> {
         let screened = self.screen(written).await?;
-        match self.approvals.permit(&screened.call, &screened.heading, &*screened.action).await {
+        let Admitted { call, heading, action, .. } = &screened;
+        let preview = &|workspace: &_| action.preview(workspace);
+        let proposal = Proposal { call, heading, access: action.access(), preview };
+        match self.approvals.permit(&proposal).await {
             Ok(permit) => Ok(Admitted { permit, ..screened }),
             Err(refusal) => Err(Finished::unrun(screened.heading, refusal)),
         }
@@ -198,7 +209,7 @@ impl Calls {
         let amended = async {
             let mut output =
                 result.await.unwrap_or_else(|error| Output::shown(format!("{error:#}"), true));
-            self.approvals.settle(&access, &permit);
+            self.approvals.settle(&permit);
             plugins::after_tool(agent, &call, &access, &mut output).await;
             output
         };
@@ -226,7 +237,7 @@ impl Calls {
         let (agent, env) = (&self.agent, &self.agent.env);
         let launcher = match access {
             Access::Command(command) => {
-                env.shell.launcher(agent, permit.sandboxed.then(|| command.workdir.real()))?
+                env.shell.launcher(agent, permit.confinement, command.workdir.real())?
             }
             _ => tools::Launcher::default(),
         };

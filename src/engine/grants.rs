@@ -2,7 +2,7 @@
 
 use std::{
     cell::{Cell, RefCell},
-    rc::Rc,
+    sync::Arc,
 };
 
 use super::settings::Settings;
@@ -14,12 +14,14 @@ pub(super) struct Grants {
     /// The user's choice, which outranks the flag and the config.
     mode: Cell<Option<PermissionMode>>,
     rules: RefCell<Vec<Rule>>,
+    /// The config's policy as it last was, and the same with these rules.
+    policy: RefCell<Option<(Arc<Policy>, Arc<Policy>)>>,
 }
 
 impl Grants {
     /// For a session that the user opens from this one: the same mode, and none of its rules.
     pub fn handed_on(&self) -> Self {
-        Self { mode: self.mode.clone(), rules: RefCell::default() }
+        Self { mode: self.mode.clone(), ..Self::default() }
     }
 
     pub fn mode(&self, settings: &Settings) -> PermissionMode {
@@ -37,11 +39,14 @@ impl Grants {
         }
     }
 
-    pub fn policy(&self, settings: &Settings) -> Rc<Policy> {
-        match &self.rules.borrow()[..] {
-            [] => settings.policy(),
-            rules => Rc::new(settings.policy_allowing(rules)),
+    pub fn policy(&self, settings: &Settings) -> Arc<Policy> {
+        let (base, rules, mut kept) =
+            (settings.policy(), self.rules.borrow(), self.policy.borrow_mut());
+        if rules.is_empty() {
+            return base;
         }
+        kept.take_if(|(earlier, _)| !Arc::ptr_eq(earlier, &base));
+        kept.get_or_insert_with(|| (base.clone(), Arc::new(base.allowing(&rules)))).1.clone()
     }
 
     pub fn rules(&self) -> Vec<Rule> {
@@ -50,9 +55,11 @@ impl Grants {
 
     pub fn allow(&self, rules: &[Rule]) {
         self.rules.borrow_mut().extend_from_slice(rules);
+        self.policy.take();
     }
 
     pub fn revoke(&self, rule: &Rule) {
         self.rules.borrow_mut().retain(|granted| granted != rule);
+        self.policy.take();
     }
 }

@@ -24,6 +24,8 @@ pub(super) struct Prompt {
 
 pub(super) enum Author {
     User,
+    /// The user, with these words. The rest of the text was piped in, and so mentions nothing.
+    Piping(String),
     /// The user, through a prompt file that makes this of the text.
     Template(String),
     /// The user, with what plugins have made of the text and of what it mentions.
@@ -103,6 +105,9 @@ impl Work {
 
 impl Prompt {
     pub fn is_typed(&self) -> bool {
-        matches!(self.author, Author::User | Author::Template(_) | Author::Screened { .. })
+        matches!(
+            self.author,
+            Author::User | Author::Piping(_) | Author::Template(_) | Author::Screened { .. }
+        )
     }
 }

@@ -4,6 +4,7 @@
 //! so that every request begins with the one before it.
 
 use std::{
+    collections::BTreeSet,
     fs::File,
     io::Read,
     path::{Path, PathBuf},
@@ -59,14 +60,12 @@ pub(super) fn start(agent: &Agent) {
 pub(super) fn news(agent: &Agent, visited: Vec<PathBuf>, is_new_prompt: bool) -> Vec<String> {
     let env = &agent.env;
     let mut topics = if is_new_prompt { standing_topics(agent) } else { vec![mode(agent)] };
-    for path in &visited {
-        let mut folders: Vec<_> = path
-            .ancestors()
-            .filter(|it| it.starts_with(&env.paths.project) && !env.paths.cwd.starts_with(it))
-            .collect();
-        folders.reverse();
-        topics.extend(folders.into_iter().filter_map(|folder| guide(env, folder)));
-    }
+    let is_nested =
+        |it: &&Path| it.starts_with(&env.paths.project) && !env.paths.cwd.starts_with(it);
+    // In this order, a folder comes before those in it.
+    let folders: BTreeSet<_> =
+        visited.iter().flat_map(|it| it.ancestors()).filter(is_nested).collect();
+    topics.extend(folders.into_iter().filter_map(|folder| guide(env, folder)));
     let mut session = agent.session_mut();
     let mut asides = Vec::new();
     for Topic { name, text } in topics {
@@ -112,7 +111,7 @@ fn mode(agent: &Agent) -> Topic {
         PermissionMode::Plan => "you can only read. Investigate, then present a plan.",
         PermissionMode::Ask => "the user approves each edit and command as you call it.",
         PermissionMode::Default => {
-            "you can edit the project; commands run in a sandbox or with the user's approval."
+            "you can edit the project; commands run in a sandbox, with a /tmp of their own, or with the user's approval."
         }
         PermissionMode::Auto => "edits and commands run without approval or sandbox, so take care.",
     };

@@ -179,6 +179,16 @@ impl Engine {
         }
     }
 
+    /// A prompt of the user's words, followed by text that someone else may have written.
+    pub fn prompt_with_input(&self, words: String, input: &str) {
+        let text = format!("{words}\n\n{input}").trim().into();
+        self.agent().submit(Work::Prompt(Prompt {
+            text,
+            author: Author::Piping(words),
+            steers: true,
+        }));
+    }
+
     /// Waits until there is no work left.
     pub async fn idle(&self) {
         self.env.board.until(|| !self.has_work()).await;

@@ -26,7 +26,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Engine, Link, Options};
 use crate::{
     config::Paths,
-    protocol::{self, Entry, Event, Login, Request, Tone},
+    protocol::{self, Event, Login, Request, Tone},
     store::Holder,
 };
 
@@ -233,13 +233,7 @@ impl Server {
 }
 
 async fn close(engine: Rc<Engine>, session: String, link: Rc<Link>) {
-    let notice = match engine.close(&session).await {
-        Ok(closed) => closed.then(|| (Tone::Success, String::new())),
-        Err(error) => Some((Tone::Error, format!("{error:#}"))),
-    };
-    notice
-        .into_iter()
-        .for_each(|(tone, text)| link.push(Event::Entry(Entry::Notice { tone, text })));
+    link.push(Event::Closed(engine.close(&session).await.map_err(|error| format!("{error:#}"))));
     link.close();
 }
 

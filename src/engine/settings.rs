@@ -4,6 +4,7 @@ use std::{
     cell::{Cell, RefCell},
     path::Path,
     rc::Rc,
+    sync::Arc,
 };
 
 use anyhow::Context;
@@ -30,7 +31,7 @@ pub(super) struct Settings {
     /// What plugins change in that.
     adjustment: RefCell<Option<Adjustment>>,
     config: RefCell<Rc<Config>>,
-    policy: RefCell<Rc<Policy>>,
+    policy: RefCell<Arc<Policy>>,
     /// Whether the project's files are in use.
     trusted: Cell<bool>,
     launch_mode: Option<PermissionMode>,
@@ -44,7 +45,7 @@ impl Settings {
         Ok(Self {
             paths: paths.clone(),
             project_files: options.project_files,
-            policy: RefCell::new(Rc::new(Policy::new(paths, &config, &options.allow))),
+            policy: RefCell::new(Arc::new(Policy::new(paths, &config, &options.allow))),
             unadjusted: watch::Sender::new(config.clone()),
             adjustment: RefCell::default(),
             config: RefCell::new(config),
@@ -59,12 +60,8 @@ impl Settings {
     }
 
     /// Without the rules that a session has been granted. An agent's own policy has those too.
-    pub fn policy(&self) -> Rc<Policy> {
+    pub fn policy(&self) -> Arc<Policy> {
         self.policy.borrow().clone()
-    }
-
-    pub fn policy_allowing(&self, rules: &[Rule]) -> Policy {
-        Policy::new(&self.paths, &self.config.borrow(), &[&self.launch_rules, rules].concat())
     }
 
     /// The mode of a session in which the user has chosen none.
@@ -88,6 +85,13 @@ impl Settings {
         fingerprint.approve(&self.paths)?;
         self.trusted.set(true);
         self.reload()
+    }
+
+    /// Whether all that would be approved along with a change at `path` is approved already.
+    pub fn vouches_for(&self, path: &Path) -> bool {
+        let trust = Fingerprint::take(&self.paths)
+            .and_then(|all| all.narrowed_to(&self.paths, path).check(&self.paths));
+        trust.is_ok_and(|trust| trust.holds())
     }
 
     /// Keeps the trust fresh after a change at `path` that the user made or approved here.
@@ -121,7 +125,7 @@ impl Settings {
         }
         self.unadjusted.send_replace(Rc::new(config));
         self.apply_adjustment();
-        self.policy.replace(Rc::new(self.policy_allowing(&[])));
+        self.policy.replace(Arc::new(Policy::new(&self.paths, &self.config(), &self.launch_rules)));
         Ok(())
     }
 

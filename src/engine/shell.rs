@@ -7,7 +7,7 @@ use std::{
 
 use super::agent::Agent;
 use crate::{
-    policy::{Sandbox, Survey},
+    policy::{Confinement, Sandbox, Survey},
     protocol::PermissionMode,
     providers::Catalog,
     tools::Launcher,
@@ -54,21 +54,25 @@ impl Shell {
         self.sandbox.get()?.as_ref().err().map(String::as_str)
     }
 
-    /// `confined_in` is the folder of a command that must run in the sandbox.
-    pub fn launcher(&self, agent: &Agent, confined_in: Option<&Path>) -> anyhow::Result<Launcher> {
+    pub fn launcher(
+        &self,
+        agent: &Agent,
+        confinement: Confinement,
+        workdir: &Path,
+    ) -> anyhow::Result<Launcher> {
         let env = &agent.env;
         let config = env.settings.config();
         let catalog = Catalog::new(&config, &env.paths);
-        let wrapper = match (confined_in, self.sandbox.get()) {
-            (None, _) => Vec::new(),
-            (Some(workdir), Some(Ok(sandbox))) => sandbox.wrapper(
+        let wrapper = match (confinement, self.sandbox.get()) {
+            (Confinement::None, _) => Vec::new(),
+            (_, Some(Ok(sandbox))) => sandbox.wrapper(
                 &agent.policy(),
                 &self.survey.borrow(),
                 &config.sandbox,
                 workdir,
-                agent.mode() != PermissionMode::Plan,
+                confinement == Confinement::Writable,
             )?,
-            (Some(_), _) => anyhow::bail!("there is no sandbox to run it in"),
+            _ => anyhow::bail!("there is no sandbox to run it in"),
         };
         let (mut set_variables, mut hidden_variables) = (Vec::new(), catalog.key_variables());
         for (name, value) in self.login.borrow().iter().cloned() {

@@ -176,6 +176,7 @@ impl<'a> Turn<'a> {
             let mentioning = |text: String| (Some(mentions::find(&text, &agent.env.paths)), text);
             let (attachments, sent) = match author {
                 Author::User => mentioning(text),
+                Author::Piping(words) => (mentioning(words).0, text),
                 Author::Template(expanded) => mentioning(expanded),
                 Author::Screened { sent, attachments } => (Some(attachments), sent),
                 Author::Plugin(_) => (None, text),

@@ -1,6 +1,8 @@
 //! What the agent may do: permission modes and rules, the sandbox, and workspace trust.
 
 mod commands;
+mod footprint;
+mod history;
 mod permissions;
 mod places;
 mod rules;
@@ -9,7 +11,10 @@ mod shell;
 mod survey;
 pub mod trust;
 
-use std::path::PathBuf;
+use std::{
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+};
 
 pub use permissions::Policy;
 pub use places::{Place, ReadFilter};
@@ -67,13 +72,35 @@ pub struct CommandAccess {
     pub workdir: Place,
     /// Why the model wants it run outside the sandbox, if it does.
     pub leave_sandbox: Option<String>,
+    script: Arc<OnceLock<Script>>,
+}
+
+impl CommandAccess {
+    pub fn new(command: String, workdir: Place, leave_sandbox: Option<String>) -> Self {
+        Self { command, workdir, leave_sandbox, script: Arc::default() }
+    }
+
+    /// It is parsed once, for all its clones.
+    pub fn script(&self) -> &Script {
+        self.script.get_or_init(|| Script::parse(&self.command))
+    }
+}
+
+/// How a command runs, if it does. It is part of the ruling, which may rest on it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Confinement {
+    #[default]
+    None,
+    /// In the sandbox, with nothing writable.
+    ReadOnly,
+    /// In the sandbox, with the project writable.
+    Writable,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Ruling {
     pub decision: Decision,
-    /// Whether a command, if it runs, runs inside the sandbox.
-    pub sandboxed: bool,
+    pub confinement: Confinement,
     /// Whether it is known to change nothing, and so can run beside other such calls.
     pub read_only: bool,
 }
@@ -104,7 +131,7 @@ impl Decision {
     }
 
     fn denied_by(rule: &Rule) -> Self {
-        Self::Deny(format!("the deny rule {rule} forbids it"))
+        Self::Deny(forbidden_by(rule))
     }
 
     fn refused_in_plan(what: &str) -> Self {
@@ -112,4 +139,8 @@ impl Decision {
             "{what} in plan mode; present your plan, and the user will switch modes"
         ))
     }
+}
+
+fn forbidden_by(rule: &Rule) -> String {
+    format!("the deny rule {rule} forbids it")
 }

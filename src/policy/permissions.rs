@@ -1,14 +1,17 @@
 //! The ruling on a tool call: deny rules first, then the mode and the allow rules.
 
+use std::path::Path;
+
 use super::{
-    Access, Decision, Place, ReadFilter, Request, Ruling, commands::CommandJudge,
-    places::Landmarks, rules::RuleSet,
+    Access, Confinement, Decision, Place, ReadFilter, Request, Ruling, commands::CommandJudge,
+    footprint, places::Landmarks, rules::RuleSet,
 };
 use crate::{
     config::{Config, Paths, Rule},
     protocol::PermissionMode::{self, Auto, Plan},
 };
 
+#[derive(Clone)]
 pub struct Policy {
     pub(super) allow: RuleSet,
     pub(super) deny: RuleSet,
@@ -20,19 +23,26 @@ impl Policy {
     /// `granted` holds the allow rules of this launch, beyond the config's.
     pub fn new(paths: &Paths, config: &Config, granted: &[Rule]) -> Self {
         let (mut allow, mut deny) = (RuleSet::default(), RuleSet::default());
-        config
-            .permissions
-            .allow
-            .iter()
-            .chain(granted)
-            .for_each(|rule| allow.add(rule.clone(), paths));
-        config.permissions.deny.iter().for_each(|rule| deny.add(rule.clone(), paths));
+        config.permissions.allow.iter().chain(granted).for_each(|rule| allow.allow(rule, paths));
+        config.permissions.deny.iter().for_each(|rule| deny.deny(rule, paths));
         Self {
             allow,
             deny,
             landmarks: Landmarks::new(paths, config),
             sandbox_has_network: config.sandbox.network == Some(true),
         }
+    }
+
+    /// The same, with more allow rules.
+    pub fn allowing(&self, rules: &[Rule]) -> Self {
+        let mut policy = self.clone();
+        rules.iter().for_each(|rule| policy.allow.allow(rule, &self.landmarks.paths));
+        policy
+    }
+
+    /// Whether judging this may take a walk of folders, which blocks for as long as they are large.
+    pub fn may_walk_for(&self, access: &Access) -> bool {
+        matches!(access, Access::Command(command) if footprint::may_walk(self, command.script()))
     }
 
     /// `subject` is what a pattern is matched against for a tool that has no path or command.
@@ -46,7 +56,7 @@ impl Policy {
     ) -> Ruling {
         let plain = |decision| Ruling {
             decision,
-            sandboxed: false,
+            confinement: Confinement::None,
             read_only: matches!(access, Access::Read(_) | Access::PluginTool { read_only: true }),
         };
         let denied = match access {
@@ -70,7 +80,7 @@ impl Policy {
             Access::Free | Access::PluginTool { read_only: true } => Decision::Allow,
             Access::Read(place) => self.judge_read(place, mode),
             Access::Write(places) => self.judge_writes(tool, places, mode),
-            Access::Web { host } if mode == Auto || allowed(host) || allowed(subject) => {
+            Access::Web { host } if mode == Auto || self.allow.admits_url(tool, host, subject) => {
                 Decision::Allow
             }
             Access::Web { host } => {
@@ -92,6 +102,8 @@ impl Policy {
             Access::PluginTool { .. } => {
                 Decision::ask("", vec![Rule { tool: tool.into(), pattern: None }])
             }
+            // A rule says that it may run, not that it changes nothing.
+            Access::Unknown { reason } if mode == Plan => Decision::ask(reason, Vec::new()),
             Access::Unknown { .. } if mode == Auto || allowed(subject) => Decision::Allow,
             Access::Unknown { reason } => {
                 Decision::ask(reason, vec![Rule { tool: tool.into(), pattern: None }])
@@ -115,6 +127,11 @@ impl Policy {
         self.deny.reads.touching(place)
     }
 
+    /// The reason, for the model, if a deny rule hides one of these places.
+    pub fn forbids_reading(&self, places: &[Place]) -> Option<String> {
+        places.iter().find_map(|place| self.hides(place)).map(super::forbidden_by)
+    }
+
     /// Whether the project is one that edits may change unasked, and checkpoints cover.
     pub fn project_is_writable(&self) -> bool {
         self.landmarks.writable_project().is_some()
@@ -123,7 +140,7 @@ impl Policy {
     /// Whether the place may hold credentials, and no rule allows reading it.
     pub fn is_guarded_credential(&self, place: &Place) -> bool {
         // A pattern such as `*` is not meant for these; one that names a path is.
-        let named = self.allow.reads.all_matching(place.real()).any(names_a_root);
+        let named = self.allow.reads.all_matching(place.real()).any(|it| names_a_root(it.0));
         !named && place.both().into_iter().any(|path| self.landmarks.is_credential(path))
     }
 
@@ -173,20 +190,25 @@ impl Policy {
             return Decision::Allow;
         }
         let rules: Vec<_> = self.allow.writes.all_matching(place.real()).collect();
-        let mentions = |name| {
-            rules
-                .iter()
-                .any(|rule| rule.pattern.as_ref().is_some_and(|pattern| pattern.contains(name)))
+        // Only a rule that spells such a place out is meant for it, not one that happens to cover it.
+        let is_meant = |is_such: fn(&Landmarks, &Place) -> bool| {
+            let is_such = |path: &Path| is_such(&self.landmarks, &Place::new(path.into()));
+            let is_telling = |rule| names_a_root(rule) || !is_such(&self.landmarks.paths.project);
+            rules.iter().any(|(rule, root)| is_such(root) && is_telling(rule))
         };
         let inside = self
             .landmarks
             .writable_project()
             .is_some_and(|project| place.real().starts_with(project));
         if let Some(folder) = self.landmarks.plugin_of(place) {
-            if mentions("plugins") { Decision::Allow } else { plugin_question(folder) }
+            if is_meant(Landmarks::holds_only_plugins) {
+                Decision::Allow
+            } else {
+                plugin_question(folder)
+            }
         } else if self.landmarks.is_protected(place) {
             let reason = "It can change what git or altatui runs.";
-            if mentions(".git") || mentions(".alta") {
+            if is_meant(Landmarks::is_protected) {
                 Decision::Allow
             } else {
                 Decision::ask(reason, Vec::new())
@@ -194,7 +216,7 @@ impl Policy {
         } else if !inside {
             let ask =
                 Decision::ask("It is outside the project.", vec![exact_rule("write_file", place)]);
-            if rules.into_iter().any(names_a_root) { Decision::Allow } else { ask }
+            if rules.iter().any(|it| names_a_root(it.0)) { Decision::Allow } else { ask }
         } else if mode == PermissionMode::Default
             || !rules.is_empty()
             || self.allow.whole_tool(tool).is_some()

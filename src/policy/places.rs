@@ -149,6 +149,10 @@ impl Landmarks {
         new.or_else(|| self.plugin_folders().find(|folder| place.real.starts_with(folder)))
     }
 
+    pub fn holds_only_plugins(&self, place: &Place) -> bool {
+        self.plugin_of(place).is_some() || self.plugin_homes().any(|home| home == place.real)
+    }
+
     /// Where each plugin's source really is. Its folder may be a link to where it is developed.
     pub fn plugin_folders(&self) -> impl Iterator<Item = PathBuf> {
         let installed = self

@@ -8,12 +8,14 @@ use std::{
 use globset::{Glob, GlobBuilder, GlobMatcher};
 use ignore::{WalkBuilder, WalkState};
 
-use super::Place;
+use super::{Place, shell::files::Reach};
 use crate::config::{Paths, Rule};
 
 /// A path in a rule for one of these applies to all of them, and to commands.
 const READERS: &[&str] = &["read_file", "grep", "list_dir"];
 const WRITERS: &[&str] = &["write_file", "replace_in_file", "apply_patch"];
+/// What stands for the tool in a rule about commands that leave the sandbox. No `*` stands for it.
+pub(super) const OUTSIDE_SANDBOX: &str = "outside_sandbox";
 
 /// The allow rules or the deny rules.
 #[derive(Clone, Default)]
@@ -24,28 +26,56 @@ pub(super) struct RuleSet {
 }
 
 impl RuleSet {
-    pub fn add(&mut self, rule: Rule, paths: &Paths) {
-        if READERS.contains(&rule.tool.as_str()) {
-            self.reads.add(&rule, paths);
-        } else if WRITERS.contains(&rule.tool.as_str()) {
-            self.writes.add(&rule, paths);
+    pub fn allow(&mut self, rule: &Rule, paths: &Paths) {
+        self.add(rule, rule.pattern.as_deref(), paths);
+    }
+
+    /// `/key` may mean the project's file, as it would in `.gitignore`, so it denies both.
+    pub fn deny(&mut self, rule: &Rule, paths: &Paths) {
+        let pattern = rule.pattern.as_deref();
+        let in_project = pattern.filter(|it| it.starts_with('/')).map(|it| format!(".{it}"));
+        self.add(rule, pattern.into_iter().chain(in_project.as_deref()), paths);
+    }
+
+    fn add<'a>(&mut self, rule: &Rule, patterns: impl IntoIterator<Item = &'a str>, paths: &Paths) {
+        for pattern in patterns {
+            for (tools, rules) in [(READERS, &mut self.reads), (WRITERS, &mut self.writes)] {
+                if tools.iter().any(|tool| is_for(rule, tool)) {
+                    rules.add(rule, pattern, paths);
+                }
+            }
         }
-        self.all.push(rule);
+        self.all.push(rule.clone());
     }
 
     /// A rule that names the tool and has no pattern.
     pub fn whole_tool(&self, tool: &str) -> Option<&Rule> {
-        self.all.iter().find(|rule| rule.pattern.is_none() && wildcard(&rule.tool, tool))
+        self.all.iter().find(|rule| rule.pattern.is_none() && is_for(rule, tool))
     }
 
     /// The rules for the tool whose patterns match `text`.
     pub fn matching(&self, tool: &str, text: &str) -> impl Iterator<Item = &Rule> {
         let matches =
             |pattern: &str| wildcard(pattern, text) || pattern.strip_suffix(" *") == Some(text);
-        self.all.iter().filter(move |rule| {
-            wildcard(&rule.tool, tool) && rule.pattern.as_deref().is_some_and(matches)
-        })
+        let all = self.all.iter();
+        all.filter(move |rule| is_for(rule, tool) && rule.pattern.as_deref().is_some_and(matches))
     }
+
+    /// Whether a rule is meant for this host. A `*` in a host cannot reach into the rest of the URL.
+    pub fn admits_url(&self, tool: &str, host: &str, url: &str) -> bool {
+        let is_for_host = |rule: &Rule| {
+            let after_scheme = rule.pattern.as_deref().and_then(|it| it.split_once("://"));
+            let written = after_scheme.and_then(|(_, rest)| rest.split(['/', '?', '#']).next());
+            written.is_some_and(|written| wildcard(written, host))
+        };
+        self.whole_tool(tool).is_some()
+            || self.matching(tool, host).next().is_some()
+            || self.matching(tool, url).any(is_for_host)
+    }
+}
+
+fn is_for(rule: &Rule, tool: &str) -> bool {
+    if tool == OUTSIDE_SANDBOX { rule.tool == tool } else { wildcard(&rule.tool, tool) }
 }
 
 /// Whether `text` is `pattern`, in which `*` stands for anything and nothing else is special.
@@ -75,12 +105,10 @@ struct PathRule {
 }
 
 impl PathRules {
-    fn add(&mut self, rule: &Rule, paths: &Paths) {
-        let Some(pattern) = &rule.pattern else { return };
+    fn add(&mut self, rule: &Rule, pattern: &str, paths: &Paths) {
+        let name = pattern.trim_end_matches('/');
+        let anywhere = !name.contains('/') && !matches!(name, "" | "." | ".." | "~");
         let pattern = Path::new(pattern.strip_suffix("/**").unwrap_or(pattern));
-        let anywhere = pattern.components().count() == 1
-            && !pattern.has_root()
-            && !matches!(pattern.to_str(), Some("." | "~"));
         let literal: PathBuf = pattern
             .iter()
             .take_while(|part| !part.to_string_lossy().contains(['*', '?', '[', '{']))
@@ -106,7 +134,7 @@ impl PathRules {
             }
         };
         if anywhere {
-            push(format!("**/{}", pattern.display()), &paths.project, false);
+            push(format!("**/{name}"), &paths.project, false);
         }
         for base in root.both() {
             let glob = Path::new(&globset::escape(&base.to_string_lossy())).join(&*rest);
@@ -118,13 +146,18 @@ impl PathRules {
         }
     }
 
-    pub fn matching(&self, path: &Path) -> Option<&Rule> {
-        self.all_matching(path).next()
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
-    pub fn all_matching<'a>(&'a self, path: &Path) -> impl Iterator<Item = &'a Rule> {
+    pub fn matching(&self, path: &Path) -> Option<&Rule> {
+        self.all_matching(path).next().map(|(rule, _)| rule)
+    }
+
+    /// Each with the folder or file that it spells out.
+    pub fn all_matching<'a>(&'a self, path: &Path) -> impl Iterator<Item = (&'a Rule, &'a Path)> {
         let covers = move |it: &&PathRule| path.ancestors().any(|path| it.matcher.is_match(path));
-        self.0.iter().filter(covers).map(|it| &it.rule)
+        self.0.iter().filter(covers).map(|it| (&it.rule, it.root.as_path()))
     }
 
     /// A rule that matches the place by its name or by where it leads.
@@ -140,27 +173,27 @@ impl PathRules {
         roots.dedup_by(|below, above| below.starts_with(above));
         let literal =
             self.0.iter().filter(|it| it.is_literal && it.root.exists()).map(|it| it.root.clone());
-        literal
-            .chain(
-                roots
-                    .into_iter()
-                    .flat_map(|root| self.under(root, |walk| _ = walk.standard_filters(false))),
-            )
-            .collect()
+        let all_under = |root| self.under(root, Reach::Everything, WalkState::Skip);
+        literal.chain(roots.into_iter().flat_map(all_under)).collect()
     }
 
-    /// The matches that a walk of `folder` meets.
-    pub fn under(&self, folder: &Path, configure: impl FnOnce(&mut WalkBuilder)) -> Vec<PathBuf> {
-        if self.0.is_empty() {
+    /// A match that a walk of `folder` meets.
+    pub fn any_under(&self, folder: &Path, reach: Reach) -> Option<PathBuf> {
+        self.under(folder, reach, WalkState::Quit).pop()
+    }
+
+    fn under(&self, folder: &Path, reach: Reach, after_a_match: WalkState) -> Vec<PathBuf> {
+        if self.is_empty() {
             return Vec::new();
         }
         let (mut walk, found) = (WalkBuilder::new(folder), Mutex::new(Vec::new()));
-        configure(&mut walk);
+        walk.standard_filters(reach != Reach::Everything)
+            .hidden(reach == Reach::NotIgnoredOrHidden);
         walk.build_parallel().run(|| {
             Box::new(|entry| match entry {
                 Ok(entry) if self.0.iter().any(|it| it.matcher.is_match(entry.path())) => {
                     found.lock().iter_mut().for_each(|found| found.push(entry.path().to_owned()));
-                    WalkState::Skip
+                    after_a_match
                 }
                 _ => WalkState::Continue,
             })

@@ -53,20 +53,8 @@ impl Sandbox {
         if !cfg!(target_os = "linux") {
             return Err("the sandbox needs Linux".into());
         }
-        // A `bwrap` in the project is one that the agent could have written.
-        let folders =
-            env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect::<Vec<_>>();
-        let outside = |folder: &&PathBuf| {
-            folder.is_absolute()
-                && (!folder.starts_with(&paths.project) || paths.project.parent().is_none())
-        };
-        let program = folders
-            .iter()
-            .filter(outside)
-            .map(|folder| folder.join("bwrap"))
-            .find(|file| file.is_file());
-        let program =
-            program.ok_or("bubblewrap is not installed; install the package `bubblewrap`")?;
+        let program = find_program(paths, "bwrap")
+            .ok_or("bubblewrap is not installed; install the package `bubblewrap`")?;
         let trial = Command::new(&program)
             .args(ISOLATION)
             .args(["--unshare-net", "/bin/sh", "-c", ":"])
@@ -78,6 +66,12 @@ impl Sandbox {
         }
         let scratch = Paths::sockets().and_then(|folder| Ok(scratch_in(&folder)?));
         Ok(Self { program, scratch: scratch.map_err(|error| format!("{error:#}"))? })
+    }
+
+    /// Whether a sandboxed command has a file of its own at this path, in place of everyone else's.
+    pub fn has_own(path: &Path, paths: &Paths) -> bool {
+        is_private(path)
+            && !paths.home.iter().chain([&paths.project]).any(|it| path.starts_with(it))
     }
 
     /// The command line that confines whatever is appended to it.
@@ -174,6 +168,16 @@ impl Sandbox {
         line.push("--", &[]);
         Ok(line.0)
     }
+}
+
+/// On the `PATH`, but not in the project, where the agent could have written it.
+pub(super) fn find_program(paths: &Paths, name: &str) -> Option<PathBuf> {
+    let is_outside = |folder: &PathBuf| {
+        folder.is_absolute()
+            && (!folder.starts_with(&paths.project) || paths.project.parent().is_none())
+    };
+    let path = env::var_os("PATH")?;
+    env::split_paths(&path).filter(is_outside).map(|it| it.join(name)).find(|it| it.is_file())
 }
 
 struct Line(Vec<OsString>);

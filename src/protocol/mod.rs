@@ -77,8 +77,7 @@ pub enum Request {
     Plugin(PluginRequest),
     /// The only message of a connection that does not attach.
     Errand(Errand),
-    /// Likewise. Stops and closes one of several open sessions, and answers with a notice. If it is
-    /// the only one, the engine just hangs up.
+    /// Likewise. Stops and closes one of several open sessions, and answers with [`Event::Closed`].
     Close {
         session: String,
     },
@@ -142,6 +141,8 @@ pub enum Event {
         id: QuestionId,
     },
     Plugin(PluginEvent),
+    /// Whether the session was closed, which an engine's only one is not; or what went wrong.
+    Closed(Result<bool, String>),
     /// The engine cannot go on with this front end, which prints the message and exits.
     Fatal {
         message: String,

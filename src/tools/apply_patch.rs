@@ -12,6 +12,7 @@ use super::{
     Builtin, Kind, Parameter, Signature, Workspace,
     change::{Change, Edit, Editing},
     text::Text,
+    workspace::Knowledge,
 };
 use crate::policy::Place;
 
@@ -110,7 +111,7 @@ impl Plan<'_> {
         let workspace = self.workspace;
         let change = self.change(place)?;
         let unseen = |old: &Vec<u8>| {
-            !old.is_empty() && workspace.is_as_seen(place.real(), old) != Some(true)
+            !old.is_empty() && workspace.knowledge(place.real(), old) != Knowledge::Whole
         };
         ensure!(
             !change.after.as_ref().is_some_and(unseen),

@@ -1,12 +1,14 @@
 //! What the editing tools share: changes are planned, shown as diffs, and written all or none.
 
-use std::{fs, io, time::Duration};
+use std::{fs, io, ops::Range, time::Duration};
 
 use anyhow::Context as _;
 use similar::TextDiff;
 
 use super::{
-    Action, CARD_LIMIT, Context, Output, Running, Workspace, blocking, excerpt, text::Text,
+    Action, CARD_LIMIT, Context, Output, Running, Workspace, blocking, excerpt,
+    text::Text,
+    workspace::{ALL_LINES, Knowledge},
 };
 use crate::{
     config::{lock_folder, write_atomically},
@@ -138,12 +140,14 @@ fn commit(changes: &[Change], workspace: &Workspace) -> anyhow::Result<()> {
         }
     }
     for Change { place, before, after, .. } in changes {
-        let knew_it = before.as_ref().is_none_or(|before| {
-            before.is_empty() || workspace.is_as_seen(place.real(), before) == Some(true)
-        });
-        if let Some(after) = after.as_ref().filter(|_| knew_it) {
-            workspace.mark_seen(place.real(), after);
-        }
+        let before = before.as_ref().filter(|before| !before.is_empty());
+        let known = match before.map(|before| workspace.knowledge(place.real(), before)) {
+            None | Some(Knowledge::Whole) => ALL_LINES,
+            // The edit may have moved the lines that it had read.
+            Some(Knowledge::Before(_)) => Range::default(),
+            Some(Knowledge::Unread | Knowledge::Outdated) => continue,
+        };
+        after.iter().for_each(|after| workspace.mark_seen(place.real(), after, known.clone()));
     }
     Ok(())
 }

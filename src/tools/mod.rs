@@ -90,7 +90,7 @@ pub type Running = LocalBoxFuture<'static, anyhow::Result<Output>>;
 pub struct Context {
     pub call_id: String,
     pub workspace: Arc<Workspace>,
-    pub policy: Rc<Policy>,
+    pub policy: Arc<Policy>,
     pub launcher: Launcher,
     /// How many bytes of text the model may be given.
     pub output_limit: usize,

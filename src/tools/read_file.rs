@@ -1,6 +1,9 @@
 //! `read_file`.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::{
+    io::{self, BufRead, BufReader, Read},
+    ops::Range,
+};
 
 use anyhow::{Context as _, bail, ensure};
 use bstr::ByteSlice;
@@ -9,7 +12,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Action, Builtin, Context, Kind, Output, Parameter, Running, Signature, Workspace, blocking,
-    counted, image, text::BOM, workspace::WHOLE_FILE_LIMIT,
+    counted, image,
+    text::BOM,
+    workspace::{ALL_LINES, WHOLE_FILE_LIMIT},
 };
 use crate::{
     policy::{Access, Place},
@@ -94,19 +99,20 @@ impl ReadFile {
             bail!("{name} is binary or UTF-16 ({size} bytes); look at it with a command");
         }
         let mut lines = BufReader::new(start.strip_prefix(BOM).unwrap_or(&start).chain(file));
-        let output = self
+        let (output, shown) = self
             .window(&mut lines, budget, cancel)
             .with_context(|| format!("cannot read {name}"))?;
-        workspace.mark_seen(self.place.real(), &start);
+        workspace.mark_seen(self.place.real(), &start, shown);
         Ok(output)
     }
 
+    /// With the numbers of the lines that it shows.
     fn window(
         &self,
         lines: &mut impl BufRead,
         budget: usize,
         cancel: &CancellationToken,
-    ) -> anyhow::Result<Output> {
+    ) -> anyhow::Result<(Output, Range<usize>)> {
         let (mut text, mut line, mut number) = (String::new(), Vec::new(), 0);
         while text.len() < budget && number < (self.first - 1).saturating_add(self.limit) {
             let Some(skipped) = next_line(lines, &mut line, cancel)? else { break };
@@ -122,7 +128,7 @@ impl ReadFile {
             }
         }
         if number == 0 {
-            return Ok(Output::new("(empty file)".into(), "empty".into()));
+            return Ok((Output::new("(empty file)".into(), "empty".into()), ALL_LINES));
         }
         ensure!(number >= self.first, "it has only {}", counted(number, "line"));
         let has_more = !lines.fill_buf()?.is_empty();
@@ -134,7 +140,10 @@ impl ReadFile {
         } else {
             counted(number, "line")
         };
-        Ok(Output::new(text, summary))
+        Ok((
+            Output::new(text, summary),
+            self.first..if has_more { number + 1 } else { ALL_LINES.end },
+        ))
     }
 }
 

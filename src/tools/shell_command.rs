@@ -11,7 +11,7 @@ use super::{
     process::Step,
 };
 use crate::{
-    policy::{Access, CommandAccess, Place, Script},
+    policy::{Access, CommandAccess, Place},
     protocol::Subject,
 };
 
@@ -67,7 +67,7 @@ pub(super) const TOOL: Builtin = Builtin {
         let timeout =
             Duration::from_millis(timeout_ms.filter(|it| *it > 0).unwrap_or(DEFAULT_TIMEOUT_MS));
         Ok(Box::new(ShellCommand {
-            access: CommandAccess { command, workdir, leave_sandbox: outside_sandbox },
+            access: CommandAccess::new(command, workdir, outside_sandbox),
             elsewhere,
             timeout,
         }))
@@ -176,10 +176,7 @@ impl ShellCommand {
         if output.failed {
             *text = format!("{}\n[{}]", text.trim_end(), output.summary).trim_start().into();
         }
-        if sandboxed
-            && self.access.command.contains('&')
-            && Script::parse(&self.access.command).has_background
-        {
+        if sandboxed && self.access.script().has_background {
             text.push_str("\n[What it left in the background ended with it. To keep a command going, use alta job start.]");
         }
         // A pipe or a `;` can hide the failure, so the strongest sign counts whatever the status.

@@ -5,21 +5,45 @@ use std::{
     fs::{self, File},
     hash::{BuildHasher, RandomState},
     io::{self, Read},
+    ops::Range,
     path::{Path, PathBuf},
     sync::Mutex,
 };
 
 use anyhow::{Context, bail, ensure};
 
-use crate::{config::Paths, policy::Place};
+use crate::{
+    config::Paths,
+    policy::{Place, Sandbox},
+};
 
 /// The largest file that is held in memory whole, and so can be edited.
 pub(super) const WHOLE_FILE_LIMIT: u64 = 16 << 20;
 
+/// The numbers of all the lines of a file, however long.
+pub(super) const ALL_LINES: Range<usize> = 1..usize::MAX;
+
+/// A file as the model last read or wrote it.
+#[derive(Default)]
+struct Seen {
+    hash: u64,
+    /// The lines that it was shown, in order.
+    lines: Vec<Range<usize>>,
+}
+
+/// What the model knows of a file's present content.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Knowledge {
+    Unread,
+    Outdated,
+    /// Not this line, though all before it.
+    Before(usize),
+    Whole,
+}
+
 pub struct Workspace {
     pub paths: Paths,
-    /// A hash of each file's content when the model last read or wrote it.
-    seen: Mutex<HashMap<PathBuf, u64>>,
+    seen: Mutex<HashMap<PathBuf, Seen>>,
     hasher: RandomState,
 }
 
@@ -32,15 +56,28 @@ impl Workspace {
         self.paths.display(place.named())
     }
 
-    pub(super) fn mark_seen(&self, path: &Path, content: &[u8]) {
-        if let Ok(mut seen) = self.seen.lock() {
-            seen.insert(path.into(), self.hasher.hash_one(content));
+    /// Adds to what the model knows of this content.
+    pub(super) fn mark_seen(&self, path: &Path, content: &[u8], lines: Range<usize>) {
+        let (hash, Ok(mut all)) = (self.hasher.hash_one(content), self.seen.lock()) else { return };
+        let seen = all.entry(path.into()).or_default();
+        if std::mem::replace(&mut seen.hash, hash) != hash {
+            seen.lines.clear();
         }
+        seen.lines.insert(seen.lines.partition_point(|it| it.start < lines.start), lines);
     }
 
-    /// Whether this is the content that the model knows; `None` if it knows none.
-    pub(super) fn is_as_seen(&self, path: &Path, content: &[u8]) -> Option<bool> {
-        Some(*self.seen.lock().ok()?.get(path)? == self.hasher.hash_one(content))
+    pub(super) fn knowledge(&self, path: &Path, content: &[u8]) -> Knowledge {
+        let (hash, all) = (self.hasher.hash_one(content), self.seen.lock().ok());
+        let Some(seen) = all.as_ref().and_then(|all| all.get(path)) else {
+            return Knowledge::Unread;
+        };
+        let reach =
+            |next: usize, it: &Range<usize>| if it.start <= next { next.max(it.end) } else { next };
+        match seen.lines.iter().fold(ALL_LINES.start, reach) {
+            _ if seen.hash != hash => Knowledge::Outdated,
+            usize::MAX => Knowledge::Whole,
+            line => Knowledge::Before(line),
+        }
     }
 
     /// Opens a regular file, and gives its size. Opening anything else, such as a FIFO, could block for ever.
@@ -75,6 +112,11 @@ impl Workspace {
 
     /// The error for a file that is not there, with a neighbour that may have been meant.
     pub(super) fn missing<T>(&self, place: &Place) -> anyhow::Result<T> {
+        ensure!(
+            !Sandbox::has_own(place.real(), &self.paths),
+            "{} does not exist; if a sandboxed command made it, only another command can read it",
+            self.name(place)
+        );
         let wanted = place.real().file_name().unwrap_or_default().to_string_lossy().to_lowercase();
         let neighbours = place
             .real()

@@ -7,6 +7,7 @@ use super::{
     Builtin, Kind, Parameter, Signature, Workspace,
     change::{Change, Edit, Editing},
     text::{Text, plain},
+    workspace::Knowledge,
 };
 use crate::policy::Place;
 
@@ -49,16 +50,21 @@ impl Edit for WriteFile {
         let (before, name) = (workspace.read_whole(&self.place)?, workspace.name(&self.place));
         let after = match before.as_deref().filter(|before| !before.is_empty()) {
             None => self.content.clone().into_bytes(),
-            Some(before) => match workspace.is_as_seen(self.place.real(), before) {
-                None => bail!(
+            Some(before) => match workspace.knowledge(self.place.real(), before) {
+                Knowledge::Unread => bail!(
                     "{name} exists and you have not read it, so nothing was written; read it first"
                 ),
-                Some(false) => bail!(
+                Knowledge::Before(line) => bail!(
+                    "you have not read all of {name}, so nothing was written; read on from offset {line}, or edit a part of it"
+                ),
+                Knowledge::Outdated => bail!(
                     "{name} has changed since you read it, so nothing was written; read it again"
                 ),
                 // Line ends that the model spells out are its choice.
-                Some(true) if self.content.contains("\r\n") => self.content.clone().into_bytes(),
-                Some(true) => {
+                Knowledge::Whole if self.content.contains("\r\n") => {
+                    self.content.clone().into_bytes()
+                }
+                Knowledge::Whole => {
                     let text = Text::new(before);
                     text.splice([(0..text.plain().len(), plain(&self.content).as_bytes())])
                 }

@@ -110,6 +110,7 @@ impl Screen {
             | Event::Found(_)
             | Event::Preferences(_)
             | Event::MovedTo { .. }
+            | Event::Closed(_)
             | Event::Fatal { .. } => {}
         }
     }

@@ -1,6 +1,6 @@
 //! `altatui run`: its input, its output and its exit codes.
 
-use std::{io::Write, net::TcpListener, process::Stdio};
+use std::{fs::File, io::Write, net::TcpListener, process::Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 use crate::support::{
     Reply, World, assert_has, assert_lacks,
     model::Gate,
-    world::{AUTO, KEY, Ran},
+    plugins::every,
+    world::{AUTO, BINARY, KEY, Ran},
 };
 
 #[test]
@@ -131,4 +132,33 @@ fn control_sequences_in_progress_stay_text() {
     let ran = world.run(AUTO).succeeds();
     assert_lacks(&ran.stderr, "\x1b");
     assert_has(&ran.stderr, "]0;title");
+}
+
+#[test]
+fn only_the_users_own_words_can_attach_a_file() {
+    for world in [World::new(), every(&["runs"])] {
+        world.write("notes", "meant");
+        world.write("../diary", "private");
+        world.model.play([Reply::text("Seen.")]);
+        let diff = File::open(world.write("diff", "+ see @~/diary")).unwrap();
+        Ran::from(world.command(&["run", "review @notes"]).stdin(diff).output().unwrap())
+            .succeeds();
+        assert_has(world.model.last_request().body, "meant");
+        assert_lacks(world.model.last_request().said_by("user").concat(), "private");
+    }
+}
+
+#[test]
+fn a_hangup_stops_a_run_in_order_unless_it_is_under_nohup() {
+    for (wrapper, code) in [("--default-signal=HUP", 3), ("nohup", 0)] {
+        let (world, gate) = (World::new(), Gate::default());
+        world.model.play([Reply::text("So far").and_wait(&gate)]);
+        let run = world.program("env").args([wrapper, BINARY, "run", "go"]).spawn().unwrap();
+        world.model.request(0);
+        kill_process(Pid::from_child(&run), Signal::HUP).unwrap();
+        if wrapper == "nohup" {
+            gate.open();
+        }
+        Ran::from_child(run).exits(code, "");
+    }
 }

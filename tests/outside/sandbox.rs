@@ -4,7 +4,9 @@ use std::{fs, os::unix::net::UnixListener};
 
 use serde_json::json;
 
-use crate::support::{Reply, World, assert_has, assert_lacks, plugins::add_every, terminal::*};
+use crate::support::{
+    Reply, World, assert_has, assert_lacks, plugins::add_every, terminal::*, world::BINARY,
+};
 
 fn sandboxed(settings: &str) -> World {
     let world = World::unconfigured();
@@ -62,9 +64,14 @@ fn tmp_is_private_and_lasts_between_commands() {
     let name = format!("/tmp/{}-note", world.elsewhere().file_name().unwrap().display());
     let results = world.results(
         &[],
-        [Reply::shell(&format!("echo kept > {name}")), Reply::shell(&format!("cat {name}"))],
+        [
+            Reply::shell(&format!("echo kept > {name}")),
+            Reply::shell(&format!("cat {name}")),
+            Reply::read(&name),
+        ],
     );
     assert_eq!(results[1], "kept\n");
+    assert_has(&results[2], "if a sandboxed command made it");
     assert!(!world.has(name));
 }
 
@@ -173,4 +180,59 @@ fn in_plan_any_command_runs_that_the_sandbox_keeps_from_changing_anything() {
     assert_has(plan(&world), "cargo 1.");
     assert!(!world.has("made"));
     assert_has(plan(&sandboxed("[sandbox]\nnetwork = true")), "only read-only commands run");
+}
+
+#[test]
+fn only_a_rule_of_its_own_kind_lets_a_command_out() {
+    let leave = || {
+        Reply::call(
+            "shell_command",
+            json!({"command": "touch ../out", "outside_sandbox": "it must"}),
+        )
+    };
+    let world = sandboxed("");
+    for rule in ["shell_command(touch *)", "shell_command", "*"] {
+        assert_has(
+            &world.results(&["--allow", rule], [leave()])[0],
+            "--allow 'outside_sandbox(touch ../out)'",
+        );
+    }
+    assert!(!world.has("../out"));
+    world.results(&["--allow", "outside_sandbox(touch *)"], [leave()]);
+    assert!(world.has("../out"));
+    world.configure("[permissions]\ndeny = [\"outside_sandbox\"]");
+    assert_has(&world.results(&["--allow", "outside_sandbox"], [leave()])[0], "the deny rule");
+}
+
+#[test]
+fn in_the_home_folder_a_command_that_is_approved_can_write() {
+    let world = sandboxed("");
+    let in_home = ["-C", world.home.to_str().unwrap()];
+    let allowed = [&in_home[..], &["--allow", "shell_command(touch *)"]].concat();
+    assert_has(&world.results(&allowed, [Reply::shell("touch made")])[0], "Read-only file system");
+    world.model.play([Reply::shell("touch made"), Reply::text("Done.")]);
+    let mut terminal =
+        Terminal::spawn(&world, BINARY, &[&in_home[..], &["go"]].concat(), (100, 30));
+    terminal.wait_for("It would run outside the sandbox");
+    terminal.choose(1).wait_for_idle("Done.");
+    assert!(world.has("../made"));
+}
+
+#[test]
+fn a_command_that_plan_let_through_stays_read_only_after_a_switch_of_mode() {
+    let world = sandboxed("");
+    // As many as run side by side, so that the last has its ruling and then waits.
+    let waiting = json!({"command": "until test -e release; do sleep 0.1; done"});
+    let calls =
+        (0..16).fold(Reply::default(), |it, _| it.and_call("shell_command", waiting.clone()));
+    world.model.play([
+        calls.and_call("shell_command", json!({"command": "touch made"})),
+        Reply::text("Done."),
+    ]);
+    let mut terminal = Terminal::open(&world, &["--permission-mode", "plan", "go"]);
+    terminal.wait_for("Run until");
+    terminal.send("\x1b[Z").wait_for_no("plan");
+    world.write("release", "");
+    terminal.wait_for_idle("Done.");
+    assert_has(&world.model.results()[16], "Read-only file system");
 }

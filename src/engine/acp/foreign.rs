@@ -10,7 +10,7 @@ use crate::{
     policy::{Access, CommandAccess, Place},
     protocol::{Diff, Subject, ToolBody, ToolCard, ToolHeading, ToolOutcome},
     providers::http,
-    tools::{self, Action, Arguments, Context, Output, Running, Workspace},
+    tools::{self, Arguments, Output},
 };
 
 /// The protocol leaves a call's input to each agent. These are the names that they use.
@@ -104,7 +104,7 @@ impl ForeignCall {
         names.iter().find_map(|name| self.call.raw_input.as_ref()?.get(name))
     }
 
-    fn places(&self) -> Vec<Place> {
+    pub fn places(&self) -> Vec<Place> {
         let changed = self.call.content.iter().filter_map(|part| match part {
             ToolCallContent::Diff(diff) => Some(diff.path.clone()),
             _ => None,
@@ -132,11 +132,10 @@ impl ForeignCall {
         let text = |names| self.field(names).and_then(Value::as_str);
         let mut places = self.places();
         match self.call.kind {
-            ToolKind::Execute => Some(Access::Command(CommandAccess {
-                command: self.command()?,
-                workdir: Place::new(self.paths.absolute(text(&FOLDER_FIELDS).unwrap_or_default())),
-                leave_sandbox: None,
-            })),
+            ToolKind::Execute => {
+                let folder = self.paths.absolute(text(&FOLDER_FIELDS).unwrap_or_default());
+                Some(Access::Command(CommandAccess::new(self.command()?, Place::new(folder), None)))
+            }
             ToolKind::Edit | ToolKind::Delete | ToolKind::Move if !places.is_empty() => {
                 Some(Access::Write(places))
             }
@@ -148,9 +147,7 @@ impl ForeignCall {
             _ => None,
         }
     }
-}
 
-impl Action for ForeignCall {
     fn heading(&self) -> (String, String) {
         let names = |places: &[Place]| {
             places
@@ -175,25 +172,22 @@ impl Action for ForeignCall {
         (verb.into(), subject)
     }
 
-    fn access(&self) -> Access {
+    pub fn access(&self) -> Access {
         self.understood()
             .unwrap_or(Access::Unknown { reason: "The agent runs it by itself.".into() })
     }
 
-    fn preview(&self, _workspace: &Workspace) -> anyhow::Result<Subject> {
+    /// What the user is asked to approve.
+    pub fn preview(&self) -> Subject {
         let (diffs, subject) = (self.diffs(), self.heading().1);
-        Ok(match self.access() {
+        match self.access() {
             Access::Command(_) => Subject::Command(subject),
             Access::Write(places) if places.len() == diffs.len() => Subject::Diffs(diffs),
             _ => {
                 let input = self.call.raw_input.as_ref().map(Value::to_string).unwrap_or_default();
                 Subject::Text(format!("{subject}\n{input}\n{}", self.text()).trim().into())
             }
-        })
-    }
-
-    fn run(self: Box<Self>, _context: Context) -> Running {
-        Box::pin(async { anyhow::bail!("only the agent that made this call can run it") })
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use alta_plugin_api::{
 use crate::{
     engine::{agent::Agent, calls::Call, toolbox},
     plugins::{Blocked, Hooks},
-    policy::{Access, Request, Script},
+    policy::{Access, Request},
     protocol::{PermissionMode, Tone},
     tools::{Arguments, Output},
 };
@@ -139,7 +139,7 @@ pub(super) fn describe(
     match access {
         Access::Write(places) => described.files = places.iter().map(path).collect(),
         Access::Command(access) => {
-            let (script, command) = (Script::parse(&access.command), access.command.clone());
+            let (script, command) = (access.script(), access.command.clone());
             let parts = script.commands().map(|words| words.into_iter().map(Into::into).collect());
             let (folder, parts) = (path(&access.workdir), parts.collect());
             described.shell = Some(ShellCommand { command, folder, parts });

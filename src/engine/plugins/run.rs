@@ -88,12 +88,13 @@ impl<'a> Run<'a> {
     /// None if a plugin has answered it.
     async fn screen(&mut self, prompt: Prompt) -> anyhow::Result<Option<Prompt>> {
         let agent = self.agent;
-        let (text, hooks) = match (&prompt.author, hooks(agent)) {
-            (Author::User, Some(hooks)) => (prompt.text.clone(), hooks),
-            (Author::Template(expanded), Some(hooks)) => (expanded.clone(), hooks),
+        let (text, words, hooks) = match (&prompt.author, hooks(agent)) {
+            (Author::User, Some(hooks)) => (prompt.text.clone(), &prompt.text, hooks),
+            (Author::Piping(words), Some(hooks)) => (prompt.text.clone(), words, hooks),
+            (Author::Template(expanded), Some(hooks)) => (expanded.clone(), expanded, hooks),
             _ => return Ok(Some(prompt)),
         };
-        let attachments = mentions::find(&text, &agent.env.paths);
+        let attachments = mentions::find(words, &agent.env.paths);
         let mut screened =
             api::Prompt { text, attachments, steers: self.has_started, ..Default::default() };
         match hooks.edit(&mut screened).await.decision {
@@ -111,7 +112,8 @@ impl<'a> Run<'a> {
         let api::Prompt { text: sent, attachments, instructions, .. } = screened;
         self.instructions.extend(instructions.into_iter().filter(|_| !self.has_started));
         // What a plugin took out of a prompt, such as a secret, must not stay in the session.
-        let text = if matches!(prompt.author, Author::User) { sent.clone() } else { prompt.text };
+        let text =
+            if matches!(prompt.author, Author::Template(_)) { prompt.text } else { sent.clone() };
         Ok(Some(Prompt { text, author: Author::Screened { sent, attachments }, ..prompt }))
     }
 

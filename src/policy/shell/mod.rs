@@ -1,5 +1,6 @@
 //! A shell command, parsed into the programs that it runs and the files that it redirects.
 
+pub(super) mod files;
 pub(super) mod programs;
 
 use tree_sitter::{Node, Parser};
@@ -38,7 +39,7 @@ impl Command {
 }
 
 impl Script {
-    pub fn parse(source: &str) -> Self {
+    pub(super) fn parse(source: &str) -> Self {
         let mut script = Self::default();
         script.add_source(source, 0);
         script

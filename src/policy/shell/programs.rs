@@ -116,7 +116,7 @@ fn gives(argument: &str, option: &str) -> bool {
     }
 }
 
-fn gives_any(arguments: &[&str], options: &[&str]) -> bool {
+pub(super) fn gives_any(arguments: &[&str], options: &[&str]) -> bool {
     arguments.iter().any(|argument| options.iter().any(|option| gives(argument, option)))
 }
 
@@ -163,85 +163,35 @@ pub fn is_read_only(words: &[&str]) -> bool {
     known && risky_arguments(words).is_empty()
 }
 
-/// Which of its words name files that a well-known program changes.
-pub fn written_operands(words: &[&str]) -> std::ops::Range<usize> {
-    match words {
-        ["cp" | "install" | "ln", _, ..] => words.len() - 1..words.len(),
-        ["mv" | "rm" | "tee" | "touch" | "truncate" | "chmod", ..] => 1..words.len(),
-        ["sed" | "perl", rest @ ..] if gives_any(rest, &["-i", "--in-place"]) => 1..words.len(),
-        _ => 0..0,
-    }
+fn base_name(word: &str) -> &str {
+    word.rsplit('/').next().unwrap_or(word)
 }
 
-/// Which files below its operands a program shows the content of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Reach {
-    Everything,
-    NotIgnored,
-    NotIgnoredOrHidden,
+fn is_wrapped(words: &[&str]) -> bool {
+    words.first().is_some_and(|first| WRAPPERS.contains(&base_name(first)) || first.contains('='))
 }
 
-pub fn recursive_reach(words: &[&str]) -> Option<Reach> {
-    let names_only =
-        |rest| gives_any(rest, &["--stat", "--name-only", "--name-status", "--numstat"]);
-    let patches =
-        |rest| gives_any(rest, &["-p", "-u", "-U", "-L", "--patch", "--unified", "--word-diff"]);
-    match words {
-        ["git", "--no-pager", rest @ ..] => recursive_reach(&[&["git"], rest].concat()),
-        ["grep", rest @ ..]
-            if gives_any(
-                rest,
-                &["-r", "-R", "-d", "--recursive", "--dereference-recursive", "--directories"],
-            ) =>
-        {
-            Some(Reach::Everything)
-        }
-        ["diff", ..] => Some(Reach::Everything),
-        ["rg", rest @ ..] => {
-            let widened = gives_any(
-                rest,
-                &[
-                    "-u",
-                    "-.",
-                    "-g",
-                    "-t",
-                    "--hidden",
-                    "--unrestricted",
-                    "--glob",
-                    "--iglob",
-                    "--type",
-                ],
-            );
-            Some(if widened || rest.iter().any(|it| it.starts_with("--no-ignore")) {
-                Reach::Everything
-            } else {
-                Reach::NotIgnoredOrHidden
-            })
-        }
-        ["git", rest @ ..] if gives_any(rest, &["--no-index", "--untracked"]) => {
-            Some(Reach::Everything)
-        }
-        ["git", "grep", ..] => Some(Reach::NotIgnored),
-        ["git", "diff" | "show", rest @ ..] if patches(rest) || !names_only(rest) => {
-            Some(Reach::NotIgnored)
-        }
-        ["git", "log", rest @ ..] if patches(rest) => Some(Reach::NotIgnored),
-        ["git", "status", rest @ ..] if gives_any(rest, &["-v", "--verbose"]) => {
-            Some(Reach::NotIgnored)
-        }
-        _ => None,
-    }
+/// Which of these programs `words` runs, behind any path, variables or wrapper, and its arguments.
+pub(super) fn one_of<'a, 'b>(
+    programs: &[&str],
+    words: &'b [&'a str],
+) -> Option<(&'a str, &'b [&'a str])> {
+    // Among the arguments of `find`, a program's name is most often a file's.
+    let may_run = |at: usize| {
+        at == 0
+            || words[0] != "find"
+            || ["-exec", "-ok"].iter().any(|it| words[at - 1].starts_with(it))
+    };
+    let mut starts = 0..words.len().min(if is_wrapped(words) { 32 } else { 1 });
+    let at = starts.find(|at| programs.contains(&base_name(words[*at])) && may_run(*at))?;
+    Some((base_name(words[at]), &words[at + 1..]))
 }
 
 /// The commands that `words` may amount to: without a path to the program, without what wraps it,
 /// and without options before its verb. Too many are harmless, since only refusals use them.
 pub fn readings<'a>(words: &[&'a str]) -> Vec<Vec<&'a str>> {
-    let base_name = |word: &'a str| word.rsplit('/').next().unwrap_or(word);
-    let wrapped = words
-        .first()
-        .is_some_and(|first| WRAPPERS.contains(&base_name(first)) || first.contains('='));
     let mut readings = vec![words.to_vec()];
-    for start in 0..words.len().min(if wrapped { 32 } else { 1 }) {
+    for start in 0..words.len().min(if is_wrapped(words) { 32 } else { 1 }) {
         let (program, arguments) = (base_name(words[start]), &words[start + 1..]);
         let mut skipped = 0;
         loop {

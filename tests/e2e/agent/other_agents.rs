@@ -321,3 +321,29 @@ fn set_up_offers_the_agents_that_are_installed() {
         "default_provider = \"gemini-cli\"",
     );
 }
+
+#[test]
+fn a_call_that_is_not_understood_is_still_held_to_deny_rules_and_to_plan() {
+    let world = World::new();
+    world.configure("[permissions]\ndeny = [\"read_file(.env)\"]\nallow = [\"deploy\"]");
+    let stage = Stage::new(&world);
+    let cases = [
+        ("auto", "search", json!({"path": "src"}), "allow_once"),
+        ("auto", "search", json!({"path": ".env"}), "reject_once"),
+        ("default", "other", json!({}), "allow_once"),
+        ("plan", "other", json!({}), "reject_once"),
+    ];
+    for (mode, kind, input, expected) in cases {
+        let (run, mut agent) = (start(&world, &["--permission-mode", mode]), stage.greeted());
+        let modes =
+            json!({"currentModeId": "plan", "availableModes": [{"id": "plan", "name": ""}]});
+        agent.answer(
+            "session/new",
+            json!({"sessionId": "s1", "modes": (mode == "plan").then_some(modes)}),
+        );
+        let prompt = agent.expect("session/prompt");
+        assert_eq!(agent.ask("deploy", kind, input), expected, "{mode} {kind}");
+        agent.end(&prompt, "end_turn");
+        run.wait_with_output().unwrap();
+    }
+}

@@ -158,3 +158,12 @@ fn what_another_session_changed_during_the_turn_stays() {
     terminal.submit("/undo").wait_for("in 1 file");
     assert!(!world.has("ours") && world.has("edited") && world.has("touched"));
 }
+
+#[test]
+fn the_working_folder_stays_though_undo_leaves_it_empty() {
+    let world = World::new();
+    fs::create_dir(world.project.join("new")).unwrap();
+    world.results(&["-C", "new"], [Reply::write("deep/file", "x")]);
+    Terminal::open(&world, &["-C", "new", "--continue"]).submit("/undo").wait_for("in 1 file");
+    assert!(world.has("new") && !world.has("new/deep"));
+}

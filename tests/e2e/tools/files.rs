@@ -178,3 +178,28 @@ fn a_patch_never_guesses_a_place_nor_writes_through_a_link_that_it_deletes() {
     results[..3].iter().for_each(|result| assert_has(result, "nothing was written"));
     assert_eq!(world.read("a"), "def a():\n  return 0\ndef b():\n  return 2\n");
 }
+
+#[test]
+fn a_file_is_replaced_only_once_all_of_it_has_been_read() {
+    let world = World::new();
+    world.write("a", "one\ntwo\nthree\nfour\n");
+    let read =
+        |offset| Reply::call("read_file", json!({"path": "a", "offset": offset, "limit": 2}));
+    let (write, add) = (|| Reply::write("a", "mine\n"), patch("*** Add File: a\n+mine"));
+    let calls = [
+        read(1),
+        write(),
+        add,
+        replace("a", "one", "1"),
+        write(),
+        read(3),
+        write(),
+        read(1),
+        write(),
+    ];
+    let results = world.results(&[], calls);
+    assert_has(&results[1], "read on from offset 3");
+    assert_has(&results[2], "content that you have not read");
+    [4, 6].iter().for_each(|index| assert_has(&results[*index], "read on from offset 1"));
+    assert_eq!(world.read("a"), "mine\n");
+}

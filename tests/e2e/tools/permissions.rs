@@ -4,7 +4,7 @@ use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
-use crate::support::{Reply, World, assert_has, assert_lacks, world::AUTO};
+use crate::support::{Reply, World, assert_has, assert_lacks, terminal::Terminal, world::AUTO};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Ruling {
@@ -135,6 +135,8 @@ fn deny_rules_hold_in_auto_and_for_every_reader() {
         ("cat app/.env", Refused),
         ("cd app && cat .e*", Refused),
         ("grep -r TOKEN .", Refused),
+        ("LC_ALL=C /bin/grep -r TOKEN .", Refused),
+        ("find . -name diff", Runs),
     ]);
     let search = Reply::call("grep", json!({"pattern": "TOKEN"}));
     cases.extend([(Reply::read("alias"), Refused), (write("app/.env"), Refused), (search, Runs)]);
@@ -172,12 +174,118 @@ fn a_projects_config_does_nothing_until_it_is_trusted_and_again_once_it_changes(
 #[test]
 fn a_write_denial_holds_for_the_usual_writing_commands() {
     let world = World::new();
-    world.configure("[permissions]\ndeny = [\"write_file(*.pem)\"]");
+    world.configure("[permissions]\ndeny = [\"write_file(*.pem)\", \"write_file(conf/prod.yml)\"]");
+    world.write("conf/prod.yml", "");
     let cases = [
         ("cp a new.pem", Refused),
         ("ls | tee a.pem", Refused),
         ("sed -i s/a/b/ a.pem", Refused),
         ("cp a.pem b", Runs),
+        ("env A=1 /bin/rm a.pem", Refused),
+        ("cp new/prod.yml conf/", Refused),
+        ("mv -t conf new/prod.yml", Refused),
+        ("cp -r new/. conf", Refused),
+        ("rm -r conf", Refused),
+        ("mv conf old", Refused),
+        ("mv dev.yml conf", Runs),
     ];
     assert_rulings(&world, AUTO, commands(&cases));
+}
+
+#[test]
+fn a_denied_path_is_written_as_in_gitignore() {
+    let world = World::new();
+    world.configure("[permissions]\ndeny = [\"read_file(secrets/)\", \"read_file(/key.pem)\", \"*(tok)\", \"grep(docs/**)\"]");
+    let reads = [
+        ("a/secrets/k", Refused),
+        ("key.pem", Refused),
+        ("a/key.pem", Runs),
+        ("a/tok", Refused),
+        ("docs/a", Refused),
+        ("a/docs/a", Runs),
+    ];
+    assert_rulings(&world, AUTO, reads.map(|(path, ruling)| (Reply::read(path), ruling)).into());
+}
+
+#[test]
+fn only_a_rule_that_spells_out_a_protected_folder_allows_writes_to_it() {
+    let files = [
+        "~/.alta/plugins/x/plugin.rs",
+        ".alta/plugins/x/plugin.rs",
+        ".git/hooks/a",
+        ".alta/skills/a",
+    ];
+    let cases = [
+        ("plugins/**", None),
+        ("plugins", None),
+        ("**/.git*", None),
+        ("~/.alta/plugins/**", Some(0)),
+        (".alta/plugins/x/**", Some(1)),
+        (".git/hooks/*", Some(2)),
+        (".alta/**", Some(3)),
+    ];
+    for (pattern, allowed) in cases {
+        let case = |(index, file)| (write(file), if Some(index) == allowed { Runs } else { Asks });
+        let cases = files.into_iter().enumerate().map(case).collect();
+        assert_rulings(&World::new(), &["--allow", &format!("write_file({pattern})")], cases);
+    }
+}
+
+#[test]
+fn git_shows_no_denied_file_that_is_or_ever_was_in_a_commit() {
+    let world = World::new();
+    world.configure("[permissions]\ndeny = [\"read_file(.env)\"]");
+    let commit = |script: &str| {
+        let script =
+            format!("{script}; git add -A; git -c user.name=a -c user.email=a@a commit -qm a");
+        assert!(world.program("sh").args(["-ec", &script]).status().unwrap().success());
+    };
+    commit("git init -q; mkdir src; echo a > src/a; echo .env > .gitignore; echo hunter2 > .env");
+    assert_rulings(&world, AUTO, commands(&[("git log -p", Runs), ("git show", Runs)]));
+
+    commit("git add -f .env");
+    commit("git rm -q .env");
+    let cases = commands(&[
+        ("git log -p", Refused),
+        ("git -C src show", Refused),
+        ("GIT_PAGER=cat git log -p", Refused),
+        ("git log --cc", Refused),
+        ("git log --patch-with-stat", Refused),
+        ("git format-patch --stdout -1", Refused),
+        ("git diff HEAD~1", Refused),
+        ("git grep hunter HEAD~1", Refused),
+        ("git diff", Runs),
+        ("git diff HEAD~2..HEAD", Runs),
+        ("git log --stat --color=never", Runs),
+        ("git log -p src", Runs),
+    ]);
+    assert_rulings(&world, AUTO, cases);
+    assert_lacks(world.model.last_request().body, "hunter2");
+}
+
+#[test]
+fn a_repository_of_dotfiles_does_not_make_the_home_folder_the_project() {
+    let world = World::new();
+    std::fs::rename(world.project.join(".git"), world.home.join(".git")).unwrap();
+    world.write("../.gitignore", "*");
+    let results = world.results(&[], [write("made"), Reply::call("list_dir", json!({}))]);
+    assert!(world.has("made"));
+    assert_has(&results[1], "made");
+}
+
+#[test]
+fn an_approved_edit_does_not_vouch_for_what_else_has_changed() {
+    for (is_pulled, status) in [(false, 0), (true, 1)] {
+        let world = World::new();
+        world.write(".alta/plugins/ours/plugin.rs", "// Ours.");
+        world.altatui(&["trust"]).succeeds();
+        world.model.play([write(".alta/plugins/ours/README.md"), Reply::text("Done.")]);
+        let mut terminal = Terminal::open(&world, &["--no-plugins", "go"]);
+        terminal.wait_for("A plugin runs with all your rights");
+        if is_pulled {
+            world.write(".alta/plugins/ours/plugin.rs", "// Theirs.");
+        }
+        terminal.choose(1).wait_for_idle("Done.");
+        world.altatui(&["trust", "status"]).exits(status, "");
+    }
 }

@@ -69,3 +69,18 @@ fn a_bad_page_is_an_error_that_names_its_cause() {
     ];
     results.iter().zip(expected).for_each(|(result, part)| assert_has(result, part));
 }
+
+#[test]
+fn a_wildcard_in_an_allowed_host_does_not_reach_into_the_rest_of_a_url() {
+    let (world, site) = (World::new(), Model::start());
+    let cases = [
+        ("*.example.test".to_owned(), "/?a.example.test", false),
+        ("http://*.example.test/*".into(), "/?a.example.test/", false),
+        (format!("{}/docs/*", site.origin), "/other", false),
+        (format!("{}/docs/*", site.origin), "/docs/a", true),
+    ];
+    for (pattern, path, is_allowed) in cases {
+        world.results(&["--allow", &format!("webget({pattern})")], [get(&site, path)]);
+        assert_eq!(site.gets().len(), usize::from(is_allowed), "{pattern} {path}");
+    }
+}
