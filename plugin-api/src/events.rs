@@ -58,7 +58,7 @@ pub enum Event {
     },
     /// A request to a provider has failed. It may be tried again.
     ProviderFailed(String),
-    /// The config was read again, or the workspace has become trusted.
+    /// The config was read again and has changed, or the workspace has become trusted.
     ConfigChanged,
     /// This many events were dropped, since the plugin had 1,000 or 8 MB of them waiting.
     Missed(u64),

@@ -84,6 +84,8 @@ impl Settings {
     pub fn trust(&self, fingerprint: &Fingerprint) -> anyhow::Result<()> {
         fingerprint.approve(&self.paths)?;
         self.trusted.set(true);
+        // That is news even if the project has no config of its own.
+        self.unadjusted.send_modify(|_| {});
         self.reload()
     }
 
