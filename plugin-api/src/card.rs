@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::{
     Context, Plugin, PluginWidget, ToolCall,
     frame::Place,
-    member::{Handler, Job, Member},
+    member::{Handler, Job, Member, Origin},
     surface::{Factory, LONGEST_MARKDOWN, Source, show},
     wire::{Contribution, Rendering},
 };
@@ -36,7 +36,7 @@ impl<S: 'static> Context<S> {
     /// It is live until the model's current step ends, and a card of the same id replaces it until
     /// then. After that, or at once outside a run, it is final and is stored with the session.
     pub fn card(&self, card: Card) {
-        put(&self.member, self.origin.session.clone(), card, None);
+        put(&self.member, self.origin.clone(), card, None);
     }
 
     /// Like [`card`](Self::card), with a widget made from the state in place of its Markdown. That
@@ -46,7 +46,7 @@ impl<S: 'static> Context<S> {
         card: Card,
         make: impl Fn(&S) -> W + 'static,
     ) {
-        put(&self.member, self.origin.session.clone(), card, Some(self.factory(make)));
+        put(&self.member, self.origin.clone(), card, Some(self.factory(make)));
     }
 }
 
@@ -100,19 +100,21 @@ fn add_renderer(member: &Rc<Member>, tool: &str, make: Renderer) {
             let Rendering { used, once } = serde_json::from_value(input)?;
             let place = Place::Tool(used.call.id.clone());
             let mut source = Source::Made(Rc::new(move || make(&used)));
-            let Some(viewport) = once else { return Ok(show(member, place, source).await.into()) };
+            let Some(viewport) = once else {
+                return Ok(show(member, None, place, source).await.into());
+            };
             Ok(serde_json::to_value(source.draw(&member.setup().id, viewport).0)?)
         })
     };
     member.add(Contribution::Renderer(tool.into()), Handler::Call(Rc::new(call)));
 }
 
-fn put(member: &Rc<Member>, session: Option<String>, mut card: Card, visual: Option<Factory>) {
+fn put(member: &Rc<Member>, origin: Origin, mut card: Card, visual: Option<Factory>) {
     let details = card.details.iter_mut().map(|(_, text)| text);
     for text in details.chain([&mut card.markdown]) {
         text.truncate(text.floor_char_boundary(LONGEST_MARKDOWN));
     }
     let source = Source::Made(visual.unwrap_or_else(|| Rc::new(|| Box::new(String::new()))));
-    let shown = show(member.clone(), Place::Card(session, card), source);
+    let shown = show(member.clone(), origin.call, Place::Card(origin.session, card), source);
     member.clone().spawn(Box::pin(async { Ok(Value::Bool(shown.await)) }));
 }

@@ -123,7 +123,7 @@ impl Shell {
 
     /// Writes a widget there: styled on a terminal, and plain in a pipe.
     pub async fn show(&self, widget: &mut dyn PluginWidget) {
-        show(self.member.clone(), Place::Output, Source::Kept(widget)).await;
+        show(self.member.clone(), None, Place::Output, Source::Kept(widget)).await;
     }
 }
 

@@ -49,7 +49,7 @@ impl<S: 'static> Context<S> {
 
     /// Notices and dialogs.
     pub fn ui(&self) -> Ui {
-        Ui { member: self.member.clone(), session: self.origin.session.clone() }
+        Ui { member: self.member.clone(), origin: self.origin.clone() }
     }
 
     /// The plugin's own keys under `[plugins.ID]` in `config.toml`, as a type of yours. For values
@@ -118,9 +118,13 @@ impl<S: 'static> Context<S> {
 
     /// Adds commands, tools, hooks, status items or widgets while the plugin runs:
     /// `cx.contribute(|plugin| plugin.tool(…))`.
+    ///
+    /// What holds for the whole plugin cannot be added so: its names, `only_in`, `on_start`,
+    /// `hook_timeout`, `on_hook_failure` and command lines.
     pub fn contribute(&self, add: impl FnOnce(Plugin<S>) -> Plugin<S>) -> Contributed {
-        let first = self.member.next_serial();
+        let (first, about) = (self.member.next_serial(), self.member.about.borrow().clone());
         drop(add(Plugin { cx: self.serving(Origin::default()) }));
+        self.member.keep_to(about);
         Contributed { member: self.member.clone(), serials: first..self.member.next_serial() }
     }
 }

@@ -3,7 +3,7 @@
 use std::{path::Path, rc::Rc};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use tokio::sync::Mutex;
+use serde_json::Value;
 
 use crate::{
     Context, Result,
@@ -47,8 +47,7 @@ pub struct Data {
 impl Data {
     /// The value of this name; none if it was never written.
     pub async fn read<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
-        let value = self.ask(name, DataAction::Read).await?;
-        Option::deserialize(value).map_err(|error| format!("the saved `{name}`: {error}").into())
+        parse(name, &self.ask(name, DataAction::Read).await?)
     }
 
     /// Saves a value in place of the last.
@@ -56,17 +55,23 @@ impl Data {
         self.ask(name, DataAction::Write(serde_json::to_value(value)?)).await.map(drop)
     }
 
-    /// Changes the value as it is saved now, which another altatui may have written, and gives the result.
+    /// Changes the value as it is saved now, and gives the result. If another altatui writes it
+    /// meanwhile, `change` runs again, on that. A plugin that is stopping finishes its updates.
     pub async fn update<T: Default + Serialize + DeserializeOwned>(
         &self,
         name: &str,
-        change: impl FnOnce(&mut T),
+        mut change: impl FnMut(&mut T),
     ) -> Result<T> {
-        static TURN: Mutex<()> = Mutex::const_new(());
-        let _turn = TURN.lock().await;
-        let mut value = self.read(name).await?.unwrap_or_default();
-        change(&mut value);
-        self.write(name, &value).await.map(|()| value)
+        let _turn = self.member.updating.lock().await;
+        loop {
+            let old = self.ask(name, DataAction::Read).await?;
+            let mut value = parse(name, &old)?.unwrap_or_default();
+            change(&mut value);
+            let swap = DataAction::Swap { old, new: serde_json::to_value(&value)? };
+            if self.ask(name, swap).await? == true {
+                return Ok(value);
+            }
+        }
     }
 
     /// Deletes a value, if it is there.
@@ -77,4 +82,8 @@ impl Data {
     fn ask(&self, name: &str, action: DataAction) -> crate::member::Job {
         self.member.clone().ask(Service::Data { scope: self.scope, name: name.into(), action })
     }
+}
+
+fn parse<T: DeserializeOwned>(name: &str, saved: &Value) -> Result<Option<T>> {
+    Option::deserialize(saved).map_err(|error| format!("the saved `{name}`: {error}").into())
 }

@@ -12,7 +12,8 @@ use crate::{
 };
 
 impl<S: 'static> Context<S> {
-    /// The plugin's database, `plugin-data/ID/data.db` in the user's folder.
+    /// The plugin's database, `plugin-data/ID/data.db` in the user's folder. A project's plugin has
+    /// one for each repository.
     pub fn database(&self) -> Database {
         Database { member: self.member.clone(), connection: 0 }
     }
@@ -39,6 +40,7 @@ impl Database {
     }
 
     /// Runs one query, and gives up to 8 MB of rows. `T` has a field for each column it wants.
+    /// A column declared `BOOLEAN` or `JSON` gives back what was put in.
     pub async fn query<T: DeserializeOwned>(&self, sql: &str, parameters: Value) -> Result<Vec<T>> {
         Ok(Vec::deserialize(self.ask(Sql::Query(sql.into(), parameters)).await?)?)
     }

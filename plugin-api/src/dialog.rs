@@ -47,7 +47,8 @@ impl Ui {
     ) -> Option<usize> {
         let mut framed = Buttoned { widget, buttons, selected: 0 };
         let place = Place::Dialog(title.into());
-        let is_done = show(self.member.clone(), place, Source::Kept(&mut framed)).await;
+        let is_done =
+            show(self.member.clone(), self.origin.call, place, Source::Kept(&mut framed)).await;
         is_done.then_some(framed.selected)
     }
 
@@ -64,8 +65,9 @@ impl Ui {
         command: Option<(String, String)>,
         widget: &mut dyn PluginWidget,
     ) -> bool {
-        let place = Place::View { title: title.into(), command, session: self.session.clone() };
-        show(self.member.clone(), place, Source::Kept(widget)).await
+        let place =
+            Place::View { title: title.into(), command, session: self.origin.session.clone() };
+        show(self.member.clone(), self.origin.call, place, Source::Kept(widget)).await
     }
 }
 

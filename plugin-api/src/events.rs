@@ -27,6 +27,10 @@ pub enum Event {
         /// Whether it has a past.
         resumed: bool,
     },
+    /// A session has come to the front. A plugin that has just started is told which one is there.
+    SessionShown,
+    /// The user has left a session that had no more work.
+    SessionClosed,
     /// The agent has begun on a prompt.
     RunStarted,
     /// The agent is done with a prompt, a compaction or a `!command`.

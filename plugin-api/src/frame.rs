@@ -4,10 +4,17 @@
 //! [`Input`]s, first of all its size, and each is answered by a [`Patch`]; more come when the widget
 //! changes by itself. The host closes it by replying, and the plugin by cancelling.
 
-use ratatui::style::Style;
+use ratatui::{
+    buffer::Cell,
+    style::{Color, Style},
+    text::Span,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::{Card, KeyPress, Region, Theme};
+
+/// In bytes. No grapheme that a terminal can show comes near it.
+const LONGEST_SYMBOL: usize = 64;
 
 /// Where a surface is shown.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -56,7 +63,7 @@ pub struct Viewport {
 }
 
 /// A rendered widget. Whoever paints it clips it and makes its control characters visible.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Frame {
     /// For the host to lay out, above the rows.
@@ -70,7 +77,7 @@ pub struct Frame {
 }
 
 /// Neighbouring cells that share a style.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Run {
     /// The cells' symbols.
     pub text: String,
@@ -80,7 +87,7 @@ pub struct Run {
 }
 
 /// How a frame differs from the one before.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Patch {
     /// Whether it answers an [`Input`].
     pub answers: bool,
@@ -107,6 +114,34 @@ mod style {
         let colour = |name: Option<String>| name?.parse().ok();
         let style = Style { fg: colour(fg), bg: colour(bg), ..Style::new() };
         Ok(style.add_modifier(Modifier::from_bits_truncate(modifiers)))
+    }
+}
+
+impl Run {
+    /// What a widget drew on one row of a buffer, without the blanks at its end.
+    pub fn of_cells(row: &[Cell]) -> Vec<Self> {
+        let (mut runs, mut column, mut last_look) = (Vec::new(), 0, None);
+        let used = row.iter().rposition(|cell| *cell != Cell::EMPTY).map_or(0, |last| last + 1);
+        while let Some(cell) = row[..used].get(column) {
+            let symbol = cell.symbol();
+            let symbol = &symbol[..symbol.floor_char_boundary(LONGEST_SYMBOL)];
+            // A wide character covers the cells after it, and half of one is left out.
+            let width = if symbol.len() == 1 { 1 } else { Span::raw(symbol).width().max(1) };
+            column += width;
+            if width == 2 && column > row.len() {
+                break;
+            }
+            let look = (cell.fg, cell.bg, cell.modifier);
+            if last_look.replace(look) != Some(look) {
+                let colour = |colour| Some(colour).filter(|colour| *colour != Color::Reset);
+                let style = Style { fg: colour(cell.fg), bg: colour(cell.bg), ..Style::new() };
+                runs.push(Self { text: String::new(), style: style.add_modifier(cell.modifier) });
+            }
+            if let Some(run) = runs.last_mut() {
+                run.text.push_str(symbol);
+            }
+        }
+        runs
     }
 }
 
@@ -137,9 +172,9 @@ impl Frame {
         }
     }
 
-    /// Takes in a patch, as far as it fits.
-    pub fn apply(&mut self, patch: Patch, viewport: Viewport) {
-        self.rows.resize(patch.height.min(viewport.rows.into()), Vec::new());
+    /// Takes in a patch, as far as it fits in `most_rows`.
+    pub fn apply(&mut self, patch: Patch, most_rows: u16) {
+        self.rows.resize(patch.height.min(most_rows.into()), Vec::new());
         for (index, runs) in patch.rows {
             if let Some(row) = self.rows.get_mut(index) {
                 *row = runs;

@@ -47,6 +47,8 @@ mod provider;
 mod server;
 mod session;
 mod settings;
+#[doc(hidden)]
+pub mod socket;
 #[cfg(feature = "source")]
 #[doc(hidden)]
 pub mod source;

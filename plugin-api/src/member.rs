@@ -18,7 +18,7 @@ use std::{
 use serde_json::{Map, Value};
 use tokio::{
     sync::{
-        Notify,
+        Mutex, Notify,
         mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel},
         oneshot, watch,
     },
@@ -141,6 +141,8 @@ pub(crate) struct Member {
     pub(crate) tasks: RefCell<JoinSet<()>>,
     /// Tells the surfaces that the state may have changed.
     pub(crate) changes: watch::Sender<()>,
+    /// Held by each update of a saved value, so that they are made in order.
+    pub(crate) updating: Mutex<()>,
     last_number: Cell<u64>,
     entries: RefCell<BTreeMap<u32, Entry>>,
     next_serial: Cell<u32>,
@@ -216,8 +218,19 @@ impl Member {
     fn put_to_use(self: &Rc<Self>, serial: u32, entry: &mut Entry) {
         self.announce(serial, |key| FromPlugin::Add(key, entry.contribution.clone()));
         if let (Handler::Region(region, make), Some(_)) = (&entry.handler, self.hosted.get()) {
-            let shown = show(self.clone(), Place::Region(*region), Source::Made(make.clone()));
+            let shown =
+                show(self.clone(), None, Place::Region(*region), Source::Made(make.clone()));
             entry.surface = Some(self.clone().spawn(Box::pin(async { Ok(shown.await.into()) })));
+        }
+    }
+
+    /// Reports what has been said of it since it was `before`, which is too late.
+    pub(crate) fn keep_to(&self, before: About) {
+        let now = self.about.replace(before.clone());
+        if (About { judges_calls: before.judges_calls, ..now }) != before {
+            let complaint = "`contribute` cannot set a name, `only_in`, `hook_timeout`, \
+                `on_hook_failure` or a command line; set those before `run`";
+            self.tell(Service::Report(complaint.into()));
         }
     }
 
@@ -281,23 +294,32 @@ impl Member {
     }
 
     pub(crate) fn tell(&self, service: Service) {
+        self.tell_for(None, service);
+    }
+
+    /// `call` is the one whose handler tells it.
+    pub(crate) fn tell_for(&self, call: Option<u64>, service: Service) {
         if let Some(Hosted { outbox, index, .. }) = self.hosted.get() {
-            outbox.send(FromPlugin::Request { id: None, plugin: *index, service });
+            outbox.send(FromPlugin::Request { id: None, plugin: *index, call, service });
         }
     }
 
-    pub(crate) fn request(&self, service: Service) -> Result<OpenRequest> {
+    pub(crate) fn request(&self, call: Option<u64>, service: Service) -> Result<OpenRequest> {
         let Hosted { outbox, index, .. } = self.hosted.get().ok_or("not started yet")?;
         let id = outbox.next_request.replace(outbox.next_request.get() + 1);
         let (sender, reply) = oneshot::channel();
         outbox.requests.borrow_mut().insert(id, sender);
-        outbox.send(FromPlugin::Request { id: Some(id), plugin: *index, service });
+        outbox.send(FromPlugin::Request { id: Some(id), plugin: *index, call, service });
         Ok(OpenRequest { outbox: outbox.clone(), id, reply })
     }
 
     pub(crate) fn ask(self: Rc<Self>, service: Service) -> Job {
+        self.ask_for(None, service)
+    }
+
+    pub(crate) fn ask_for(self: Rc<Self>, call: Option<u64>, service: Service) -> Job {
         Box::pin(async move {
-            let mut request = self.request(service)?;
+            let mut request = self.request(call, service)?;
             Ok((&mut request.reply).await.map_err(|_| "altatui has gone")??)
         })
     }

@@ -13,7 +13,7 @@ use std::{
 };
 
 use tokio::{
-    io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
+    io::{AsyncBufReadExt, BufReader},
     runtime,
     sync::mpsc,
     task::{LocalSet, spawn_local},
@@ -42,7 +42,6 @@ fn run_on_socket(plugins: Vec<NamedPlugin>) -> Result {
         thread::sleep(GRACE);
         end_process_group();
     })?;
-    socket.set_nonblocking(true)?;
     let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = LocalSet::new().block_on(&runtime, converse(plugins, socket));
     runtime.shutdown_background();
@@ -50,7 +49,7 @@ fn run_on_socket(plugins: Vec<NamedPlugin>) -> Result {
 }
 
 async fn converse(plugins: Vec<NamedPlugin>, socket: UnixStream) -> Result {
-    let (reader, mut writer) = tokio::net::UnixStream::from_std(socket)?.into_split();
+    let (reader, mut writer) = crate::socket::split(socket)?;
     let (to_server, incoming) = mpsc::channel(64);
     let (outgoing, mut from_server) = mpsc::unbounded_channel();
     spawn_local(async move {

@@ -155,6 +155,8 @@ impl Server {
         // One that is still starting would save a state that it has not loaded.
         for member in self.members.iter().filter(|_| self.has_started.get()) {
             run_last(member, "on_deactivate", member.on_deactivate.take()).await;
+            // An update that a task has begun is a change that the user has seen.
+            drop(member.updating.lock().await);
             member.tasks.take().shutdown().await;
             run_last(member, "on_stop", member.on_stop.take()).await;
             member.release();

@@ -7,12 +7,7 @@ use std::{
     time::Duration,
 };
 
-use ratatui::{
-    buffer::{Buffer, Cell},
-    layout::Rect,
-    style::{Color, Style},
-    text::Span,
-};
+use ratatui::{buffer::Buffer, layout::Rect};
 use tokio::time::{Instant, sleep_until};
 
 use crate::{
@@ -24,8 +19,6 @@ use crate::{
 
 /// What changes by itself is drawn no more often than this. A key is answered at once.
 const FRAME: Duration = Duration::from_millis(33);
-/// In bytes. No grapheme that a terminal can show comes near it.
-const LONGEST_SYMBOL: usize = 64;
 pub(crate) const LONGEST_MARKDOWN: usize = 64 << 10;
 
 pub(crate) type Factory = Rc<dyn Fn() -> Box<dyn PluginWidget>>;
@@ -38,10 +31,11 @@ pub(crate) enum Source<'a> {
 /// Opens a surface at once, and serves it until it is closed. True if the widget closed it.
 pub(crate) fn show<'a>(
     member: Rc<Member>,
+    call: Option<u64>,
     place: Place,
     mut source: Source<'a>,
 ) -> Pin<Box<dyn Future<Output = bool> + 'a>> {
-    let opened = member.request(Service::Surface(place)).map(|it| (it.listen(), it));
+    let opened = member.request(call, Service::Surface(place)).map(|it| (it.listen(), it));
     Box::pin(async move {
         let Ok((mut inputs, mut request)) = opened else { return false };
         let (mut changes, id) = (member.changes.subscribe(), &member.setup().id);
@@ -116,34 +110,12 @@ fn render(widget: &mut dyn PluginWidget, viewport: Viewport) -> (Frame, Option<D
     if !area.is_empty() {
         let mut buffer = Buffer::empty(area);
         widget.render(area, &mut buffer);
-        frame.rows = buffer.content.chunks(columns.into()).take(height.into()).map(runs).collect();
+        frame.rows =
+            buffer.content.chunks(columns.into()).take(height.into()).map(Run::of_cells).collect();
         frame.cursor = widget.cursor().filter(|at| area.contains(*at)).map(Into::into);
     }
     let markdown = widget.markdown();
     frame.markdown = markdown[..markdown.floor_char_boundary(LONGEST_MARKDOWN)].into();
     frame.hint = widget.hint();
     (frame, widget.redraw_after())
-}
-
-fn runs(row: &[Cell]) -> Vec<Run> {
-    let mut runs: Vec<Run> = Vec::new();
-    let used = row.iter().rposition(|cell| *cell != Cell::EMPTY).map_or(0, |last| last + 1);
-    let mut column = 0;
-    while let Some(cell) = row[..used].get(column) {
-        let symbol = &cell.symbol()[..cell.symbol().floor_char_boundary(LONGEST_SYMBOL)];
-        // A wide character covers the cells after it, and half of one is left out.
-        let width = Span::raw(symbol).width().max(1);
-        column += width;
-        if width == 2 && column > row.len() {
-            break;
-        }
-        let colour = |colour| Some(colour).filter(|colour| *colour != Color::Reset);
-        let style = Style { fg: colour(cell.fg), bg: colour(cell.bg), ..Style::new() };
-        let style = style.add_modifier(cell.modifier);
-        match runs.last_mut() {
-            Some(run) if run.style == style => run.text.push_str(symbol),
-            _ => runs.push(Run { text: symbol.into(), style }),
-        }
-    }
-    runs
 }

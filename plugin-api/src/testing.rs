@@ -20,6 +20,7 @@
 //! ```
 #![allow(clippy::panic, clippy::expect_used, reason = "a panic is how a test fails")]
 
+mod providers;
 mod screen;
 
 use std::{
@@ -28,7 +29,7 @@ use std::{
 };
 
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tokio::{
     runtime::{self, Runtime},
     sync::mpsc,
@@ -37,18 +38,19 @@ use tokio::{
 
 use self::screen::Screen;
 use crate::{
-    Amend, NamedPlugin, Outcome, Scope, StatusItem, ToolCall, ToolOutput, ToolResult, Verdict,
-    serve,
+    Amend, NamedPlugin, Outcome, Scope, SettingChange, StatusItem, ToolCall, ToolOutput,
+    ToolResult, Verdict, serve,
     wire::{
-        Contribution, DataAction, Edit, FromPlugin, Hook, Key, Reply, Service, SessionAction,
-        Setup, ToPlugin,
+        Activated, Contribution, DataAction, Edit, FromPlugin, Hook, Key, Reply, Service,
+        SessionAction, Setup, Sql, ToPlugin,
     },
 };
 
 /// Stands in for altatui. It exchanges the real messages with a plugin, in the test's own thread.
 ///
 /// A handler's error or panic comes back as `Err`. Calling what the plugin does not have panics.
-/// Saved data is kept in memory. There is no database: queue its replies with `answer`.
+/// Saved data is kept in memory. No SQL is run: see [`rows`](Self::rows) and
+/// [`statements`](Self::statements).
 pub struct TestKit {
     tasks: LocalSet,
     runtime: Runtime,
@@ -60,6 +62,13 @@ pub struct TestKit {
     notices: Vec<String>,
     prompts: Vec<String>,
     data: BTreeMap<(bool, String), Value>,
+    options: Map<String, Value>,
+    rows: VecDeque<Value>,
+    statements: Vec<(String, Value)>,
+    /// The news of the last call.
+    progress: Vec<Value>,
+    /// How many services it has asked for.
+    requests: usize,
 }
 
 impl TestKit {
@@ -85,20 +94,56 @@ impl TestKit {
             notices: Vec::new(),
             prompts: Vec::new(),
             data: BTreeMap::new(),
+            options: options.as_object().cloned().unwrap_or_default(),
+            rows: VecDeque::new(),
+            statements: Vec::new(),
+            progress: Vec::new(),
+            requests: 0,
         };
         let folder = env::current_dir().unwrap_or_default();
-        let options = options.as_object().cloned().unwrap_or_default();
         let setup = Setup {
             id: "test".into(),
             project: folder.clone(),
             repository: folder.clone(),
             working_folder: folder.clone(),
             folder,
-            options,
+            options: kit.options.clone(),
             ..Setup::default()
         };
         kit.exchange(ToPlugin::Start { setups: vec![Some(setup)] }).expect("the plugin starts");
+        kit.tell(&Activated).expect("the plugin is activated");
         kit
+    }
+
+    /// Gives a setting another value, as `/settings` does.
+    pub fn set(&mut self, key: &str, value: impl Into<Value>) -> Result<(), String> {
+        self.options.insert(key.into(), value.into());
+        self.send(ToPlugin::Options(0, self.options.clone()));
+        self.tell(&SettingChange { key: key.into() })
+    }
+
+    /// Queues the rows of the next query, each an object. A query that finds none gives no rows.
+    pub fn rows(&mut self, rows: Value) -> &mut Self {
+        self.rows.push_back(rows);
+        self
+    }
+
+    /// Takes the SQL statements and queries sent so far, each with its parameters.
+    pub fn statements(&mut self) -> Vec<(String, Value)> {
+        std::mem::take(&mut self.statements)
+    }
+
+    /// Stops the plugin, so that `on_deactivate` and `on_stop` run. What it has done can still be read.
+    pub fn stop(&mut self) {
+        self.send(ToPlugin::Stop);
+        while let Some(message) = self.next_message() {
+            self.act_on(message);
+        }
+    }
+
+    /// The saved value of this name, or null.
+    pub fn saved(&self, scope: Scope, name: &str) -> Value {
+        self.data.get(&(scope == Scope::Project, name.into())).cloned().unwrap_or_default()
     }
 
     /// Queues the answer to a dialog: a boolean for `confirm`, text for `input` or `edit_text`, an
@@ -165,6 +210,12 @@ impl TestKit {
         std::mem::take(&mut self.prompts)
     }
 
+    /// Shows `news` to the plugin's first hook of its kind, if it has one.
+    fn tell<H: Hook<Answer = ()>>(&mut self, news: &H) -> Result<(), String> {
+        let hook = Contribution::Hook(H::NAME.into());
+        if self.contributions.values().any(|it| it.0 == hook) { self.hook(news) } else { Ok(()) }
+    }
+
     fn call<T: DeserializeOwned>(
         &mut self,
         name: &str,
@@ -173,6 +224,7 @@ impl TestKit {
     ) -> Result<T, String> {
         let found = self.contributions.iter().find(|(_, (contribution, _))| wanted(contribution));
         let Some((&key, _)) = found else { panic!("the plugin has no `{name}`") };
+        self.progress.clear();
         let reply =
             self.exchange(ToPlugin::Call { id: 0, key, session: Some("test".into()), input })?;
         T::deserialize(reply).map_err(|error| error.to_string())
@@ -194,7 +246,18 @@ impl TestKit {
 
     /// Acts on the plugin's next message. Gives it if it is a reply.
     fn receive(&mut self) -> Option<Reply> {
-        match self.tasks.block_on(&self.runtime, self.incoming.recv()).expect("the plugin runs") {
+        let message = self.next_message().expect("the plugin runs");
+        self.act_on(message)
+    }
+
+    fn next_message(&mut self) -> Option<FromPlugin> {
+        self.tasks.block_on(&self.runtime, self.incoming.recv())
+    }
+
+    fn act_on(&mut self, message: FromPlugin) -> Option<Reply> {
+        self.requests += usize::from(matches!(message, FromPlugin::Request { .. }));
+        match message {
+            FromPlugin::Progress(_, news) => self.progress.push(news),
             FromPlugin::Reply(_, reply) => return Some(reply),
             FromPlugin::Ready(started) => return Some(started.map(|()| Value::Null)),
             FromPlugin::Add(key, added) => drop(self.contributions.insert(key, (added, None))),
@@ -228,13 +291,24 @@ impl TestKit {
                 match action {
                     DataAction::Read => return self.data.get(&key).cloned().unwrap_or_default(),
                     DataAction::Write(value) => drop(self.data.insert(key, value)),
+                    DataAction::Swap { new, .. } => {
+                        self.data.insert(key, new);
+                        return true.into();
+                    }
                     DataAction::Remove => drop(self.data.remove(&key)),
                 }
             }
             Service::Session { action: SessionAction::Prompt(text, _), .. } => {
                 self.prompts.push(text);
             }
-            Service::KeepEngine => {}
+            Service::Sql { sql: Sql::Query(sql, parameters), .. } => {
+                self.statements.push((sql, parameters));
+                return self.rows.pop_front().unwrap_or(Value::Array(Vec::new()));
+            }
+            Service::Sql { sql: Sql::Execute(sql, parameters), .. } => {
+                self.statements.push((sql, parameters));
+            }
+            Service::KeepEngine | Service::Sql { .. } => {}
             _ => return self.answers.pop_front().unwrap_or_default(),
         }
         Value::Null

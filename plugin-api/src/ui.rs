@@ -4,26 +4,31 @@ use std::rc::Rc;
 
 use serde_json::Value;
 
-use crate::{member::Member, wire::Service};
+use crate::{
+    member::{Member, Origin},
+    wire::Service,
+};
 
 /// Notices and dialogs, from [`crate::Context::ui`].
 ///
 /// The user can cancel any dialog, and with no user, as in `altatui run`, each is cancelled at once.
-/// The time that one is open does not count against a hook.
+/// The time that one is open does not count against the hook or tool that opened it, and it waits
+/// until the user looks at that one's session.
 pub struct Ui {
     pub(crate) member: Rc<Member>,
-    pub(crate) session: Option<String>,
+    pub(crate) origin: Origin,
 }
 
 impl Ui {
     /// Puts a notice in the timeline. The model does not see it.
     pub fn notify(&self, text: impl Into<String>) {
-        self.member.tell(Service::Notify(text.into()));
+        self.member.tell_for(self.origin.call, Service::Notify(text.into()));
     }
 
     /// Shows an address so that it can be copied whole, as for a sign-in on another device.
     pub fn show_url(&self, instructions: &str, url: &str) {
-        self.member.tell(Service::ShowVerbatim(format!("{instructions} {url}")));
+        self.member
+            .tell_for(self.origin.call, Service::ShowVerbatim(format!("{instructions} {url}")));
     }
 
     /// Asks yes or no. Cancelling is no.
@@ -84,6 +89,6 @@ impl Ui {
     }
 
     async fn ask(&self, dialog: Service) -> Value {
-        self.member.clone().ask(dialog).await.unwrap_or_default()
+        self.member.clone().ask_for(self.origin.call, dialog).await.unwrap_or_default()
     }
 }

@@ -48,8 +48,9 @@ pub enum Region {
 
 /// Something drawn with ratatui. It is drawn in the plugin's process, and only the cells travel.
 ///
-/// `String`, [`Markdown`], and ratatui's `Line` and `Text`, are widgets as they are. One that is
-/// kept, as in a dialog or a view, reaches the plugin's state through a [`Context`] of its own.
+/// `String`, [`Markdown`], and ratatui's `Line` and `Text`, are widgets as they are, and [`Fixed`]
+/// makes one of any other of ratatui's. One that is kept,
+/// as in a dialog or a view, reaches the plugin's state through a [`Context`] of its own.
 pub trait PluginWidget {
     /// The rows that it wants at this width. With 0 it is hidden. It may get fewer; a view gets all.
     fn height(&self, _width: u16) -> u16 {
@@ -135,23 +136,58 @@ impl PluginWidget for String {
     }
 }
 
-/// `None` is hidden.
-impl<W: PluginWidget> PluginWidget for Option<W> {
-    fn height(&self, width: u16) -> u16 {
-        self.as_ref().map_or(0, |widget| widget.height(width))
+/// Any ratatui widget at a height: `Fixed(1, Gauge::default().percent(40))`.
+pub struct Fixed<W>(pub u16, pub W);
+
+impl<W: Widget + Clone> PluginWidget for Fixed<W> {
+    fn height(&self, _width: u16) -> u16 {
+        self.0
     }
 
     fn render(&mut self, area: Rect, buf: &mut Buffer) {
-        if let Some(widget) = self {
-            widget.render(area, buf);
+        self.1.clone().render(area, buf);
+    }
+}
+
+/// Has a type that holds a widget stand for it. `$with` borrows that, or is `None` if it holds none.
+macro_rules! stand_for {
+    ($with:expr, $with_mut:expr) => {
+        fn height(&self, width: u16) -> u16 {
+            $with(self).map_or(0, |it| it.height(width))
         }
-    }
 
-    fn redraw_after(&self) -> Option<Duration> {
-        self.as_ref()?.redraw_after()
-    }
+        fn render(&mut self, area: Rect, buf: &mut Buffer) {
+            $with_mut(self).into_iter().for_each(|it| it.render(area, buf));
+        }
 
-    fn markdown(&self) -> &str {
-        self.as_ref().map_or("", W::markdown)
-    }
+        fn key(&mut self, key: KeyPress) -> Flow {
+            $with_mut(self).map_or(Flow::Stay, |it| it.key(key))
+        }
+
+        fn hint(&self) -> String {
+            $with(self).map(|it| it.hint()).unwrap_or_default()
+        }
+
+        fn cursor(&self) -> Option<Position> {
+            $with(self)?.cursor()
+        }
+
+        fn redraw_after(&self) -> Option<Duration> {
+            $with(self)?.redraw_after()
+        }
+
+        fn markdown(&self) -> &str {
+            $with(self).map_or("", |it| it.markdown())
+        }
+    };
+}
+
+/// `None` is hidden.
+impl<W: PluginWidget> PluginWidget for Option<W> {
+    stand_for!(Option::as_ref, Option::as_mut);
+}
+
+/// For a factory that makes widgets of several types.
+impl PluginWidget for Box<dyn PluginWidget> {
+    stand_for!(|it| Some(Box::as_ref(it)), |it| Some(Box::as_mut(it)));
 }

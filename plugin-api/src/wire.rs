@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// Changes whenever one side could misread the other.
-pub const VERSION: u32 = 3;
+pub const VERSION: u32 = 4;
 
 /// The longest message, in bytes. A longer one ends the plugin.
 pub const MAX_MESSAGE: usize = 16 << 20;
@@ -118,6 +118,8 @@ pub enum FromPlugin {
         id: Option<u64>,
         /// The plugin that asks, by its place in the hello.
         plugin: usize,
+        /// The call whose handler asks, for what the user is to see.
+        call: Option<u64>,
         /// What it asks for.
         service: Service,
     },
@@ -359,6 +361,13 @@ pub enum DataAction {
     Read,
     /// Replaces it.
     Write(Value),
+    /// Replaces it if it is still `old`, and replies whether it was.
+    Swap {
+        /// What was read.
+        old: Value,
+        /// What was made of that.
+        new: Value,
+    },
     /// Deletes it.
     Remove,
 }

@@ -13,7 +13,7 @@ struct Tally {
     failures: u64,
 }
 
-fn main() {
+fn plugin() -> Plugin {
     Plugin::new("Keeps a record of tool calls.")
         .on_start(async |cx| cx.database().migrate(STEPS).await)
         .on_tool_result(async |cx, ToolResult { call, failed, .. }| {
@@ -31,10 +31,23 @@ fn main() {
         .alta_command("audit", "How often each tool has run", async |cx, _args| {
             Ok(json!(tallies(&cx).await?))
         })
-        .run();
 }
 
 async fn tallies(cx: &Context) -> Result<Vec<Tally>> {
     let sums = "SELECT tool, count(*) AS calls, sum(failed) AS failures FROM calls GROUP BY tool";
     cx.database().query(sums, json!([])).await
+}
+
+fn main() {
+    plugin().run();
+}
+
+#[test]
+fn records_a_call_and_sums_up() -> Result<(), String> {
+    let mut kit = alta_plugin_api::testing::TestKit::new(plugin());
+    kit.tool_result(ToolResult { call: ToolCall::shell("ls"), output: "".into(), failed: true })?;
+    assert_eq!(kit.statements()[0].1, json!(["test", "shell_command", {"command": "ls"}, true]));
+    kit.rows(json!([{"tool": "grep", "calls": 2, "failures": 1}])).command("audit", "")?;
+    assert_eq!(kit.notices(), ["grep: 2 calls, 1 failed"]);
+    Ok(())
 }

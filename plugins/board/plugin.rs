@@ -137,7 +137,6 @@ mod tests {
     fn a_new_card_is_saved_and_moves_on() -> Result<(), String> {
         let mut kit = TestKit::new(plugin());
         kit.resize(50, 3).answer("Ship").press("n").command("board", "")?;
-        kit.status();
         kit.shown();
         kit.press(">").command("board", "")?;
         assert_eq!(kit.shown()[1], "│              │ │▸ Ship        │ │              │");

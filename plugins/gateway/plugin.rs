@@ -13,7 +13,7 @@ use alta_plugin_api::prelude::*;
 const NAME: &str = "gateway";
 const TOKEN_SECONDS: i64 = 3600;
 
-fn main() {
+fn plugin() -> Plugin {
     Plugin::new("Adds the company's model gateway.")
         .setting(Setting::text("url", "Address", "http://127.0.0.1:8080/v1"))
         .setting(Setting::text(
@@ -42,11 +42,24 @@ fn main() {
         })
         .sign_in(NAME, "Single sign-on", async |cx| Ok(Credential::Token(token(&cx).await?)))
         .on_refresh(NAME, async |cx, _stale| token(&cx).await)
-        .run();
 }
 
 async fn token(cx: &Context) -> Result<Token> {
     let access = cx.shell(&cx.setting::<String>("token_command")?).await?.trim().into();
     let now = SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs().cast_signed();
     Ok(Token { access, expires_at: Some(now + TOKEN_SECONDS), ..Token::default() })
+}
+
+fn main() {
+    plugin().run();
+}
+
+#[test]
+fn takes_only_the_gateways_keys_and_renews_a_token() -> Result<(), String> {
+    let mut kit = alta_plugin_api::testing::TestKit::new(plugin());
+    let key = kit.answer("sk-1").answer("gw-2").sign_in("API key")?;
+    assert!(key == Credential::Key("gw-2".into()));
+    kit.set("token_command", "echo fresh")?;
+    assert_eq!(kit.refresh(NAME, Token::default())?.access, "fresh");
+    Ok(())
 }

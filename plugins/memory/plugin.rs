@@ -12,34 +12,23 @@ const HELP: &str = "Facts that were saved with `remember`
   memory list [WORD]  All of them, or those with this word
   memory clear        Forget them";
 
-fn plugin() -> Plugin<Vec<String>> {
-    Plugin::with_state("Remembers facts about a project.", Vec::new())
-        .on_start(async |cx| {
-            let saved = cx.data(Scope::Project).read("facts").await?;
-            cx.update(|facts| *facts = saved.unwrap_or_default());
-            Ok(())
-        })
+fn plugin() -> Plugin {
+    Plugin::new("Remembers facts about a project.")
         .tool("remember", "Saves a fact. `alta memory list` has them.", async |cx, fact: Fact| {
-            cx.update(|facts| facts.push(fact.text));
-            save(&cx).await?;
+            let add = |facts: &mut Vec<String>| facts.push(fact.text.clone());
+            cx.data(Scope::Project).update("facts", add).await?;
             Ok("Saved.")
         })
         .alta_command("memory", HELP, async |cx, args| {
-            let word = args.get(1).map_or("", String::as_str);
+            let (data, word) = (cx.data(Scope::Project), args.get(1).map_or("", String::as_str));
             match args.first().map(String::as_str) {
                 Some("list") => {}
-                Some("clear") => {
-                    cx.update(Vec::clear);
-                    save(&cx).await?;
-                }
+                Some("clear") => data.remove("facts").await?,
                 _ => return Err(HELP.into()),
             }
-            Ok(cx.read(Vec::clone).into_iter().filter(|fact| fact.contains(word)).collect())
+            let facts: Vec<String> = data.read("facts").await?.unwrap_or_default();
+            Ok(facts.into_iter().filter(|fact| fact.contains(word)).collect())
         })
-}
-
-async fn save(cx: &Context<Vec<String>>) -> Result {
-    cx.data(Scope::Project).write("facts", &cx.read(Vec::clone)).await
 }
 
 fn main() {

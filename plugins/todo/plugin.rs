@@ -189,7 +189,7 @@ async fn load(cx: &Cx) -> Result {
     Ok(())
 }
 
-async fn save(cx: &Cx, change: impl FnOnce(&mut Vec<Todo>)) -> Result {
+async fn save(cx: &Cx, change: impl FnMut(&mut Vec<Todo>)) -> Result {
     let saved = cx.data(Scope::Project).update("list", change).await?;
     cx.update(|all| *all = saved);
     Ok(())

@@ -10,7 +10,7 @@ struct Recent {
 }
 
 async fn look_back(cx: Context<Recent>, event: Event) -> Result {
-    if event == (Event::SessionOpened { resumed: false }) {
+    if event == Event::SessionShown {
         let sessions = cx.sessions(3).await?.into_iter().map(|it| it.title).collect();
         let status =
             cx.shell("git --no-optional-locks status --porcelain").await.unwrap_or_default();

@@ -1,6 +1,6 @@
 //! The branch in the status line, and the repository's issues after `#`.
 //!
-//! It starts no process until `#` is typed, and reads the branch only when a run begins or ends.
+//! It starts no process until `#` is typed, and reads the branch only when the timeline moves.
 
 use std::{
     fs,
@@ -43,14 +43,18 @@ pub fn plugin(description: &str) -> NamedPlugin {
 }
 
 async fn follow(cx: Context<Git>, event: Event) -> Result {
-    if matches!(event, Event::RunStarted | Event::RunEnded(_) | Event::SessionOpened { .. }) {
+    use Event::{RunEnded, RunStarted, SessionShown};
+    if matches!(event, RunStarted | RunEnded(_) | SessionShown | Event::Entry(Entry::Tool { .. })) {
         read_branch(&cx);
     }
     Ok(())
 }
 
 fn read_branch(cx: &Context<Git>) {
-    cx.update(|git| git.branch = branch(cx.project()).unwrap_or_default());
+    let now = branch(cx.project()).unwrap_or_default();
+    if cx.read(|git| git.branch != now) {
+        cx.update(|git| git.branch = now);
+    }
 }
 
 /// With a detached head, the start of its commit's id.

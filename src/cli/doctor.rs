@@ -74,8 +74,8 @@ fn sandbox(paths: &Paths) -> anyhow::Result<String> {
 
 fn plugins(paths: &Paths) -> anyhow::Result<String> {
     let plugins = plugin::manager(paths, ProjectFiles::IfTrusted)?;
-    block_on(plugins.refresh())?;
-    let all = plugins.overview().plugins;
+    block_on(plugins.registry.refresh())?;
+    let all = plugins.registry.overview().plugins;
     let failed: Vec<_> =
         all.iter().filter(|it| it.state == PluginState::Failed).map(|it| &*it.id).collect();
     ensure!(failed.is_empty(), "{} failed; `altatui plugin status ID` says why", failed.join(", "));

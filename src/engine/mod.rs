@@ -272,6 +272,7 @@ impl Engine {
     fn show(&self, agent: Rc<Agent>) {
         self.roots.borrow_mut().bring_to_front(agent.clone());
         agent.show();
+        self.env.plugins.tell(Some(&agent), || alta_plugin_api::Event::SessionShown);
     }
 
     /// Shows a session that was not open.

@@ -21,7 +21,7 @@ use std::{
     time::Duration,
 };
 
-use alta_plugin_api::{Event, Tool, wire::Hook};
+use alta_plugin_api::{Event, FrontEnd, Tool, wire::Hook};
 use anyhow::Context;
 use tokio::{
     sync::Notify,
@@ -112,13 +112,14 @@ impl Plugins {
         if let Some(supervisor) = self.supervisor.get() {
             // The files may have changed while the user was deciding.
             if env.settings.check_trust().is_ok_and(|(_, trust)| trust.holds()) {
-                supervisor.set_trusted(trusted, configs);
+                supervisor.registry.set_trusted(trusted, configs);
             }
             return;
         }
-        let headless = !env.questions.is_interactive();
+        let is_tui = env.questions.is_interactive();
+        let front_end = Some(if is_tui { FrontEnd::Tui } else { FrontEnd::Headless });
         let launch =
-            Launch { paths: env.paths.clone(), headless, no_plugins: env.options.no_plugins };
+            Launch { paths: env.paths.clone(), front_end, no_plugins: env.options.no_plugins };
         let host = Rc::new(EngineHost::new(engine));
         self.supervisor.get_or_init(|| Supervisor::new(launch, host, configs, trusted)).start();
         spawn_local(models::follow_config(env.clone()));
@@ -131,13 +132,13 @@ impl Plugins {
 
     /// Whether a plugin that has yet to start could add a provider.
     pub fn may_bring_model(&self) -> bool {
-        self.supervisor.get().is_some_and(|supervisor| supervisor.awaits_source_plugin())
+        self.supervisor.get().is_some_and(|supervisor| supervisor.registry.awaits_source_plugin())
     }
 
     /// Waits until every plugin runs or has failed, and what they make of the config is in force.
     pub async fn settle(&self, env: &Env) {
         if let Some(supervisor) = self.supervisor.get() {
-            supervisor.settled().await;
+            supervisor.registry.settled().await;
         }
         self.tell_early_events();
         models::adapt(env).await;
@@ -156,7 +157,7 @@ impl Plugins {
     pub fn tell(&self, agent: Option<&Agent>, event: impl FnOnce() -> Event) {
         let session = agent.map(Agent::id);
         match self.supervisor.get() {
-            Some(supervisor) if self.are_up.get() => supervisor.tell_event(session, event),
+            Some(supervisor) if self.are_up.get() => supervisor.tell_event(session, event()),
             _ if self.early.borrow().len() >= EARLY_EVENTS => {}
             _ => self.early.borrow_mut().push((session, event())),
         }
@@ -169,20 +170,20 @@ impl Plugins {
         cancel: &CancellationToken,
     ) -> Result<Step<'_>, Halt> {
         let supervisor = self.supervisor()?;
-        let pending = supervisor.pending().join(", ");
+        let pending = supervisor.registry.pending().join(", ");
         if pending.is_empty() {
             self.skipped.set(false);
         } else if !self.skipped.get() {
             let _waiting = agent.env.questions.is_interactive().then(|| self.waiting.clone());
             agent.set_activity(&format!("Waiting for plugin {pending} (Esc skips)"));
             tokio::select! {
-                settled = unless_stopped(cancel, supervisor.settled()) => settled?,
+                settled = unless_stopped(cancel, supervisor.registry.settled()) => settled?,
                 () = self.skip.notified() => {
                     agent.record_notice(Tone::Warning, format!("Going on without plugin {pending}."));
                 }
             }
         }
-        supervisor.check_required()?;
+        supervisor.registry.check_required()?;
         self.tell_early_events();
         unless_stopped(cancel, models::adapt(&agent.env)).await?;
         agent.model_slot.settle();
@@ -254,7 +255,7 @@ impl Plugins {
     }
 
     pub fn resize(&self, size: Size) {
-        self.supervisor.get().inspect(|supervisor| supervisor.resize(size));
+        self.supervisor.get().inspect(|supervisor| supervisor.screen.resize(size));
     }
 
     pub async fn shut_down(&self) {
@@ -293,7 +294,7 @@ impl Plugins {
     fn tell_early_events(&self) {
         self.are_up.set(true);
         for (session, event) in self.early.take() {
-            self.supervisor.get().inspect(|supervisor| supervisor.tell_event(session, || event));
+            self.supervisor.get().inspect(|supervisor| supervisor.tell_event(session, event));
         }
     }
 }

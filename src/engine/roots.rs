@@ -50,6 +50,7 @@ impl Roots {
         self.behind.retain(|it| !Rc::ptr_eq(it, agent));
         agent.save();
         drafts::leave(agent);
+        agent.env.plugins.tell(Some(agent), || alta_plugin_api::Event::SessionClosed);
         agent.env.board.remove(&agent.id());
         self.closed.insert(agent.id(), agent.grants.clone());
     }

@@ -9,13 +9,11 @@ use std::{
     time::Duration,
 };
 
+use alta_plugin_api::socket::{self, Reader, Writer};
 use anyhow::Context;
 use tokio::{
-    io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
-    net::{
-        UnixListener, UnixStream,
-        unix::{OwnedReadHalf, OwnedWriteHalf},
-    },
+    io::{AsyncBufReadExt, BufReader},
+    net::{UnixListener, UnixStream},
     signal::unix::{SignalKind, signal},
     sync::Notify,
     task::{JoinSet, spawn_local},
@@ -26,7 +24,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Engine, Link, Options};
 use crate::{
     config::Paths,
-    protocol::{self, Event, Login, Request, Tone},
+    protocol::{self, Event, Login, Mirror, Request, Tone},
     store::Holder,
 };
 
@@ -135,7 +133,8 @@ impl Server {
         if !stream.peer_cred().is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw()) {
             return;
         }
-        let ((reader, writer), link) = (stream.into_split(), Rc::new(Link::default()));
+        let Ok((reader, writer)) = stream.into_std().and_then(socket::split) else { return };
+        let link = Rc::new(Link::default());
         self.links.borrow_mut().retain(|link| !link.is_closed());
         self.links.borrow_mut().push(link.clone());
         link.push(Event::Welcome);
@@ -144,7 +143,7 @@ impl Server {
         spawn_local(self.clone().read(link, reader));
     }
 
-    async fn read(self: Rc<Self>, link: Rc<Link>, socket: OwnedReadHalf) {
+    async fn read(self: Rc<Self>, link: Rc<Link>, socket: Reader) {
         let mut lines = BufReader::new(socket).split(b'\n');
         while let Ok(Some(line)) = lines.next_segment().await
             && !link.is_closed()
@@ -162,10 +161,11 @@ impl Server {
     }
 
     /// Ends at the first failure. The reader may still have last words, such as a draft.
-    async fn write(self: Rc<Self>, link: Rc<Link>, mut socket: OwnedWriteHalf) {
+    async fn write(self: Rc<Self>, link: Rc<Link>, mut socket: Writer) {
+        let mut mirror = Mirror::default();
         while let Some(events) = link.next().await {
-            let lines = events.iter().filter_map(|event| {
-                protocol::encode(event)
+            let lines = events.into_iter().filter_map(|event| {
+                protocol::encode(&mirror.shorten(event))
                     .inspect_err(|error| tracing::error!("cannot encode an event: {error}"))
                     .ok()
             });

@@ -1,18 +1,25 @@
 //! What every part of the supervisor shares.
 
-use std::{cell::Cell, rc::Rc};
+use std::{
+    cell::{Cell, RefCell},
+    collections::BTreeSet,
+    rc::Rc,
+};
 
+use alta_plugin_api::FrontEnd;
 use tokio::{
     sync::{Notify, watch},
     task::JoinHandle,
 };
 use tokio_util::sync::CancellationToken;
 
-use super::{Host, Launch};
+use super::{Host, Launch, Secrets};
 use crate::{config::Paths, protocol::Size};
 
 pub(super) struct Env {
     pub paths: Paths,
+    /// None on a command line.
+    pub front_end: Option<FrontEnd>,
     pub headless: bool,
     /// Every plugin is switched off for this launch.
     pub off: bool,
@@ -21,7 +28,11 @@ pub(super) struct Env {
     pub size: Cell<Option<Size>>,
     /// How many surfaces have been opened.
     pub surfaces: Cell<u64>,
-    /// Cuts short the pause between two reports to the front end.
+    /// The session that the front end shows.
+    pub shown_session: RefCell<Option<String>>,
+    /// Notified when a surface has changed, and nothing else has.
+    pub redrawn: Notify,
+    /// Cuts short the pause between two frames, for one that the user is waiting to see.
     pub hurry: Notify,
     /// Cancelled when the supervisor shuts down.
     pub closing: CancellationToken,
@@ -31,6 +42,7 @@ pub(super) struct Env {
     pub holds: watch::Sender<()>,
     /// How many instances have been started.
     pub starts: Cell<u64>,
+    key_variables: RefCell<BTreeSet<String>>,
     changes: watch::Sender<()>,
 }
 
@@ -40,10 +52,14 @@ impl Env {
         Self {
             off: launch.no_plugins || switch.is_some_and(|value| !value.is_empty() && value != "0"),
             paths: launch.paths,
-            headless: launch.headless,
+            front_end: launch.front_end,
+            headless: launch.front_end != Some(FrontEnd::Tui),
             host,
             size: Cell::new(None),
             surfaces: Cell::new(0),
+            shown_session: RefCell::default(),
+            redrawn: Notify::new(),
+            key_variables: RefCell::default(),
             hurry: Notify::new(),
             closing: CancellationToken::new(),
             processes: watch::Sender::new(()),
@@ -58,14 +74,19 @@ impl Env {
         self.changes.send_replace(());
     }
 
-    /// Likewise, for a change that the user is waiting to see.
-    pub fn changed_for_user(&self) {
-        self.changed();
-        self.hurry.notify_waiters();
-    }
-
     pub fn changes(&self) -> watch::Receiver<()> {
         self.changes.subscribe()
+    }
+
+    /// Counts these among the variables that hold a provider's key.
+    pub fn hide_variables(&self, names: &[String]) {
+        self.key_variables.borrow_mut().extend(names.iter().cloned());
+    }
+
+    pub fn secrets(&self) -> Secrets {
+        let mut secrets = self.host.secrets();
+        secrets.variables.extend(self.key_variables.borrow().iter().cloned());
+        secrets
     }
 
     /// Runs `work` until it ends or the supervisor shuts down.

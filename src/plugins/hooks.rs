@@ -4,13 +4,12 @@ use std::{collections::BTreeMap, rc::Rc, time::Instant};
 
 use alta_plugin_api::{
     Amend, Decision, OnFailure, Permission, PermissionRequest, ToolCall, ToolResult, Verdict,
-    wire::{Contribution, Edit, Hook},
+    wire::{Edit, Hook},
 };
 use serde_json::{Map, Value};
 
 use super::{
     Supervisor,
-    names::describe,
     roster::Target,
     runtime::{Letter, News},
     slot::Slot,
@@ -64,16 +63,15 @@ impl<'a, H: Hook> Hooks<'a, H> {
                 target,
             };
             if let Some(lease) = standing.running.as_ref().map(|running| &running.lease) {
-                for (&key, (contribution, _)) in lease.contributions().iter() {
-                    if matches!(contribution, Contribution::Hook(name) if name == H::NAME) {
-                        let (plugin, about) = &lease.members()[key.plugin];
-                        let target = Target { lease: lease.clone(), key };
-                        handlers.push(handler(plugin, about.on_failure, Some(target)));
-                    }
+                for key in lease.hooks::<H>() {
+                    let (plugin, about) = &lease.members()[key.plugin];
+                    let target = Target { lease: lease.clone(), key };
+                    handlers.push(handler(plugin, about.on_failure, Some(target)));
                 }
             } else if standing.is_down() && H::NAME == ToolCall::NAME {
-                let guards = standing.record.guards.iter();
-                handlers.extend(guards.map(|(plugin, policy)| handler(plugin, *policy, None)));
+                let guards = &slot.source.record().guards;
+                handlers
+                    .extend(guards.iter().map(|(plugin, policy)| handler(plugin, *policy, None)));
             }
         }
         Self { plugins, session, handlers, moment: std::marker::PhantomData }
@@ -85,13 +83,11 @@ impl<'a, H: Hook> Hooks<'a, H> {
 
     /// The plugins that had this hook when they last ran, and are on their way up.
     pub fn awaited(&self) -> Vec<String> {
-        let hook = describe(&Contribution::Hook(H::NAME.into()));
         let is_awaited = |slot: &&Rc<Slot>| {
-            let standing = slot.standing();
-            let mut had = standing.record.contributions.iter();
-            standing.is_pending() && had.any(|it| it.split(" (").next() == Some(&hook))
+            slot.standing().is_pending()
+                && slot.source.record().hooks.iter().any(|it| it == H::NAME)
         };
-        self.plugins.slots().iter().filter(is_awaited).map(|slot| slot.id()).collect()
+        self.plugins.registry.slots().iter().filter(is_awaited).map(|slot| slot.id()).collect()
     }
 
     /// Leaves out the plugin that brought the moment about, which would else be called without end.
@@ -115,7 +111,7 @@ impl<'a, H: Hook> Hooks<'a, H> {
         let input = serde_json::to_value(input).map_err(|error| error.to_string())?;
         let began = Instant::now();
         let answer = target.call_hook(self.session.clone(), input).await;
-        handler.slot.count_hook(began.elapsed());
+        handler.slot.journal.count_hook(began.elapsed());
         answer.inspect_err(|error| target.lease.note_failure(target.key, error))
     }
 }
@@ -190,11 +186,11 @@ impl Hooks<'_, ToolCall> {
             ],
         };
         let title = format!("Plugin {} could not check a tool call", handler.plugin);
-        match self.plugins.host().ask(title, None, form).await {
+        match self.plugins.host().ask_in(self.session.clone(), title, None, form).await {
             Answer::Chosen(1) => Verdict::Continue,
             Answer::Chosen(2) => {
                 if let Err(error) = self.plugins.set_enabled(&id, false) {
-                    handler.slot.warn(&format!("{error:#}"));
+                    handler.slot.journal.warn(&format!("{error:#}"));
                 }
                 Verdict::Continue
             }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fs, path::Path};
 
-use alta_plugin_api::wire::SessionAction;
+use alta_plugin_api::{FrontEnd, wire::SessionAction};
 use anyhow::Context;
 use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
@@ -31,6 +31,17 @@ pub trait Host {
     /// Asks the user. With no user the answer is [`Answer::Cancelled`]. Dropping the future
     /// withdraws the question.
     fn ask(&self, title: String, plugin: Option<String>, form: Form) -> LocalBoxFuture<'_, Answer>;
+
+    /// Like `ask`, but the question waits until the user looks at this session, if one is named.
+    fn ask_in(
+        &self,
+        _session: Option<String>,
+        title: String,
+        plugin: Option<String>,
+        form: Form,
+    ) -> LocalBoxFuture<'_, Answer> {
+        self.ask(title, plugin, form)
+    }
 
     fn theme(&self) -> Theme;
 
@@ -116,8 +127,8 @@ pub struct SessionRequest {
 /// What holds for a whole launch.
 pub struct Launch {
     pub paths: Paths,
-    /// Nothing is drawn, and no source is watched.
-    pub headless: bool,
+    /// None for a command line, which starts the plugin that it names whatever `only_in` says.
+    pub front_end: Option<FrontEnd>,
     /// `--no-plugins`.
     pub no_plugins: bool,
 }

@@ -88,10 +88,8 @@ async fn git(env: &Env, folder: &Path, args: &[impl AsRef<OsStr>]) -> anyhow::Re
     let (mut command, file) = (Command::new("git"), output.reopen()?);
     command.args(args).current_dir(folder).env("GIT_TERMINAL_PROMPT", "0");
     command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file);
-    let status = Group::spawn(env.host.secrets().hidden_from(command))
-        .context("cannot run git")?
-        .wait()
-        .await?;
+    let status =
+        Group::spawn(env.secrets().hidden_from(command)).context("cannot run git")?.wait().await?;
     let said = fs::read_to_string(output)?.trim().to_owned();
     ensure!(status.success(), "{said}");
     Ok(said)

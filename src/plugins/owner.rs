@@ -1,6 +1,9 @@
 //! A slot as its running plugin sees it.
 
-use std::rc::{Rc, Weak};
+use std::{
+    path::PathBuf,
+    rc::{Rc, Weak},
+};
 
 use alta_plugin_api::{
     FrontEnd,
@@ -8,16 +11,19 @@ use alta_plugin_api::{
 };
 
 use super::{
+    build::digest,
     consent::Cause,
     discover::{Found, check_id},
     env::Env,
     runtime::Owner,
     slot::Slot,
 };
+use crate::protocol::PluginScope;
 
 pub(super) struct SlotOwner {
     slot: Weak<Slot>,
     found: Found,
+    front_end: Option<FrontEnd>,
     /// What all the plugins of its file are told.
     setup: Setup,
 }
@@ -31,12 +37,12 @@ impl SlotOwner {
             repository: env.paths.repository(),
             working_folder: env.paths.cwd.clone(),
             alta_home: env.paths.alta_home.clone(),
-            front_end: if env.headless { FrontEnd::Headless } else { FrontEnd::Tui },
-            hidden_variables: env.host.secrets().variables,
+            front_end: env.front_end.unwrap_or(FrontEnd::Headless),
+            hidden_variables: env.secrets().variables,
             options: Default::default(),
             spaces: found.config.spaces.clone(),
         };
-        Self { slot: Rc::downgrade(slot), found, setup }
+        Self { slot: Rc::downgrade(slot), found, front_end: env.front_end, setup }
     }
 }
 
@@ -53,7 +59,7 @@ impl Owner for SlotOwner {
         own.filter(|own| !own.spaces.is_empty())
             .inspect(|own| setup.spaces.clone_from(&own.spaces));
         let is_off = own.is_some_and(|own| own.enabled == Some(false) || own.is_out_of_place);
-        let elsewhere = about.only_in.filter(|only| *only != setup.front_end);
+        let elsewhere = about.only_in.filter(|only| self.front_end.is_some_and(|it| it != *only));
         match elsewhere {
             Some(FrontEnd::Tui) => self.note(&format!("Plugin {id} runs only in the terminal UI.")),
             Some(FrontEnd::Headless) => {
@@ -62,23 +68,41 @@ impl Owner for SlotOwner {
             None => {}
         }
         let runs = !is_off && elsewhere.is_none();
-        if let Some(slot) = self.slot.upgrade().filter(|_| runs && about.judges_calls) {
-            slot.expect_guard((id.clone(), about.on_failure));
+        if let Some(slot) = self
+            .slot
+            .upgrade()
+            .filter(|_| runs && about.judges_calls && self.found.built_in.is_none())
+        {
+            // Before it has started, so that no call goes unjudged if it never does.
+            let guard = (id.clone(), about.on_failure);
+            slot.source.remember(|record| match record.guards.iter_mut().find(|it| it.0 == id) {
+                Some(known) => *known = guard,
+                None => record.guards.push(guard),
+            });
         }
         Ok((id, runs.then_some(setup)))
     }
 
     fn note(&self, problem: &str) {
-        self.slot.upgrade().map(|slot| slot.note(problem));
+        self.slot.upgrade().map(|slot| slot.journal.note(problem));
     }
 
     fn log(&self, line: &str) {
-        self.slot.upgrade().inspect(|slot| slot.log().stamp(line));
+        self.slot.upgrade().inspect(|slot| slot.journal.log.stamp(line));
     }
 
     fn report(&self, problem: &str) {
         if let Some(slot) = self.slot.upgrade() {
-            slot.warn(&format!("Plugin {}: {problem}", self.found.id));
+            slot.journal.warn(&format!("Plugin {}: {problem}", self.found.id));
+        }
+    }
+
+    fn database_name(&self) -> PathBuf {
+        // Another project may have another plugin of this id, with other tables.
+        let repository = self.setup.repository.as_os_str().as_encoded_bytes();
+        match self.found.scope {
+            PluginScope::Project => format!("data-{}.db", digest([repository])).into(),
+            _ => "data.db".into(),
         }
     }
 

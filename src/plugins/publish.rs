@@ -1,20 +1,96 @@
 //! Telling the front end what plugins show, and only what has changed.
 
-use std::mem::replace;
+use std::{
+    cell::{Cell, RefCell},
+    mem::replace,
+    rc::Rc,
+    time::Duration,
+};
 
 use alta_plugin_api::{Command, wire::Key};
+use tokio::time::{sleep, timeout};
 
-use super::{Host, Roster};
+use super::{Host, Registry, Roster, Screen, roster::model_shapers};
 use crate::protocol::{
     BuildProgress, Item, Offers, PluginEvent, PluginOverview, SettingReport, StatusItem, Surface,
     Tone,
 };
 
+/// However fast plugins change what they show, the front end hears of it no more often than this.
+const FRAME: Duration = Duration::from_millis(16);
+
+pub(super) struct Publisher {
+    registry: Rc<Registry>,
+    screen: Screen,
+    observed: Cell<bool>,
+    published: RefCell<Published>,
+    surfaces: RefCell<Vec<Surface>>,
+}
+
+impl Publisher {
+    pub fn new(registry: Rc<Registry>) -> Rc<Self> {
+        let (observed, published, surfaces) = Default::default();
+        Rc::new(Self {
+            screen: Screen::new(registry.clone()),
+            registry,
+            observed,
+            published,
+            surfaces,
+        })
+    }
+
+    /// Publishes every change from now on. A frame alone costs no look at anything else.
+    pub fn start(self: &Rc<Self>) {
+        let (env, [this, painter]) = (&self.registry.env, [self.clone(), self.clone()]);
+        let mut changes = env.changes();
+        env.spawn(async move {
+            while changes.changed().await.is_ok() {
+                this.publish();
+                sleep(FRAME).await;
+            }
+        });
+        env.spawn(async move {
+            let env = &painter.registry.env;
+            loop {
+                env.redrawn.notified().await;
+                painter.publish_surfaces();
+                let _ = timeout(FRAME, env.hurry.notified()).await;
+            }
+        });
+    }
+
+    /// While on, the overview is published too, at first whole.
+    pub fn observe(&self, on: bool) {
+        self.observed.set(on);
+        let mut published = self.published.borrow_mut();
+        (published.overview, published.settings) = (None, None);
+    }
+
+    pub fn publish(&self) {
+        let (registry, host) = (&self.registry, &*self.registry.env.host);
+        let overview = self.observed.get().then(|| registry.overview());
+        // The theme may be another.
+        self.screen.refit();
+        self.publish_surfaces();
+        let mut published = self.published.borrow_mut();
+        published.update(host, registry.roster(), registry.builder.progress(), overview);
+        if replace(&mut published.shapers, model_shapers(registry)) != published.shapers {
+            host.model_shapers_changed();
+        }
+    }
+
+    fn publish_surfaces(&self) {
+        let surfaces = self.screen.surfaces();
+        if self.surfaces.replace(surfaces.clone()) != surfaces {
+            self.registry.env.host.emit(PluginEvent::Surfaces(surfaces));
+        }
+    }
+}
+
 /// What the front end was last told.
 #[derive(Default)]
-pub(super) struct Published {
+struct Published {
     status: Vec<StatusItem>,
-    surfaces: Vec<Surface>,
     offers: Offers,
     progress: Option<BuildProgress>,
     overview: Option<PluginOverview>,
@@ -25,24 +101,7 @@ pub(super) struct Published {
 }
 
 impl Published {
-    /// A view that has just opened has none.
-    pub fn forget_overview(&mut self) {
-        (self.overview, self.settings) = (None, None);
-    }
-
-    pub fn update_shapers(&mut self, host: &dyn Host, shapers: Vec<(u64, Key)>) {
-        if replace(&mut self.shapers, shapers) != self.shapers {
-            host.model_shapers_changed();
-        }
-    }
-
-    pub fn update_surfaces(&mut self, host: &dyn Host, surfaces: Vec<Surface>) {
-        if replace(&mut self.surfaces, surfaces) != self.surfaces {
-            host.emit(PluginEvent::Surfaces(self.surfaces.clone()));
-        }
-    }
-
-    pub fn update(
+    fn update(
         &mut self,
         host: &dyn Host,
         roster: Roster,

@@ -3,14 +3,14 @@
 use std::{path::PathBuf, rc::Rc, time::Duration};
 
 use alta_plugin_api::{
-    Command, Outcome, Provider, Tool, ToolEffect, ToolOutput,
+    Command, Config, ModelList, Outcome, Provider, Tool, ToolEffect, ToolOutput,
     wire::{Contribution, Key, Trigger},
 };
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{
-    Host,
+    Host, Registry,
     names::{Names, check_line},
     runtime::{Invocation, Lease},
     settings,
@@ -84,14 +84,14 @@ impl Target {
 
     /// Dropping the future cancels the call.
     pub async fn call<T: DeserializeOwned>(&self, call: Invocation) -> Result<T, String> {
-        let reply = self.lease.share().call(call).await?;
+        let reply = self.lease.line.begin(call).reply().await?;
         serde_json::from_value(reply).map_err(|error| format!("its answer is malformed: {error}"))
     }
 }
 
 impl<T> Offer<T> {
     pub fn is_running(&self) -> bool {
-        self.target.lease.is_running()
+        self.target.lease.line.is_running()
     }
 
     /// Calls it for no session, with as much time as a tool has.
@@ -124,7 +124,10 @@ impl Offer<Command> {
         args: &str,
     ) -> impl Future<Output = Result<Outcome, String>> + use<> {
         let call = Invocation { limit: None, ..self.target.invocation(Some(session), args.into()) };
-        let running = self.target.lease.share().call(call);
+        let line = &self.target.lease.line;
+        // Since it has no limit, an earlier one may be stuck unnoticed.
+        line.check_pulse();
+        let running = line.begin(call).reply();
         async { serde_json::from_value(running.await?).map_err(|error| error.to_string()) }
     }
 }
@@ -228,6 +231,17 @@ impl Roster {
             (Contribution::Hook(_) | Contribution::Status | Contribution::Widget(_), _) => {}
         }
     }
+}
+
+/// Names what adds providers or changes models or the config. A reload gives it other names.
+pub(super) fn model_shapers(registry: &Registry) -> Vec<(u64, Key)> {
+    let mut shapers = Vec::new();
+    for it in registry.instances() {
+        let providers = it.all(|it| matches!(it, Contribution::Provider(_)));
+        let keys = [providers, it.hooks::<Config>(), it.hooks::<ModelList>()].concat();
+        shapers.extend(keys.into_iter().map(|key| (it.number(), key)));
+    }
+    shapers
 }
 
 fn one_line(text: &str) -> String {

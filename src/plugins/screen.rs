@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::{
-    Offer, Supervisor,
+    Offer, Registry,
     consent::Cause,
     runtime::{FRAME_WAIT, Instance, Invocation, Trial},
 };
@@ -22,20 +22,29 @@ const MOST_CHOICES: usize = 50;
 /// How long a command that is tried may take.
 const TRIAL_LIMIT: Duration = Duration::from_secs(60);
 
-impl Supervisor {
+pub struct Screen {
+    registry: Rc<Registry>,
+}
+
+impl Screen {
+    pub(super) fn new(registry: Rc<Registry>) -> Self {
+        Self { registry }
+    }
+
     pub fn resize(&self, size: Size) {
-        self.env.size.set(Some(size));
+        self.registry.env.size.set(Some(size));
         self.refit();
     }
 
     /// Gives a surface a key, or with none closes it.
     pub fn steer(&self, id: SurfaceId, key: Option<&KeyPress>) {
-        self.instances().iter().for_each(|instance| instance.surfaces().steer(id, key));
+        self.registry.instances().iter().for_each(|instance| instance.surfaces().steer(id, key));
     }
 
     /// A failure is noted in the plugin's report, and gives no choices.
     pub async fn search(&self, session: String, search: &Search) -> Vec<Item> {
-        let picker = self.roster().pickers.into_iter().find(|it| it.about == search.trigger);
+        let picker =
+            self.registry.roster().pickers.into_iter().find(|it| it.about == search.trigger);
         let Some(Offer { target, .. }) = picker else { return Vec::new() };
         let found = target.call_hook::<Vec<Choice>>(Some(session), json!(search.query)).await;
         let found = found.inspect_err(|error| target.lease.note_failure(target.key, error));
@@ -45,18 +54,22 @@ impl Supervisor {
 
     /// The first plugin's, if anything is drawn at all.
     pub fn renderer(&self, tool: &str) -> Option<Renderer> {
-        let size = self.env.size.get()?;
-        let offer = self.roster().renderers.into_iter().find(|it| it.about == tool)?;
-        let viewport = protocol::viewport(&Place::Tool(String::new()), size, self.host().theme());
+        let size = self.registry.env.size.get()?;
+        let wanted = Contribution::Renderer(tool.into());
+        // Most calls have none, and need no roster.
+        self.registry.instances().iter().find_map(|it| it.find(|it| *it == wanted))?;
+        let offer = self.registry.roster().renderers.into_iter().find(|it| it.about == tool)?;
+        let viewport =
+            protocol::viewport(&Place::Tool(String::new()), size, self.registry.env.host.theme());
         Some(Renderer { offer, viewport })
     }
 
     /// Each with the id of its plugin's folder, as its last build declared them. It starts nothing.
     pub fn command_lines(&self) -> Vec<(String, CommandLine)> {
-        self.scan();
-        let slots = self.slots().into_iter().filter(|slot| slot.found().held.is_none());
+        self.registry.scan();
+        let slots = self.registry.slots().into_iter().filter(|slot| slot.found().held.is_none());
         let declared = slots.flat_map(|slot| {
-            let lines = slot.standing().record.command_lines.clone();
+            let lines = slot.source.record().command_lines.clone();
             lines.into_iter().map(move |line| (slot.id(), line))
         });
         declared.collect()
@@ -66,7 +79,12 @@ impl Supervisor {
     pub async fn run_command_line(&self, id: &str, name: &str, given: Value) -> anyhow::Result<u8> {
         let (instance, wanted) = (self.running(id).await?, Contribution::CommandLine(name.into()));
         let key = instance.find(|it| *it == wanted).context("the plugin no longer has it")?;
-        let code = instance.call(Invocation::new(key, given)).await.map_err(|it| anyhow!(it))?;
+        let code = instance
+            .line
+            .begin(Invocation::new(key, given))
+            .reply()
+            .await
+            .map_err(|it| anyhow!(it))?;
         Ok(serde_json::from_value(code)?)
     }
 
@@ -88,7 +106,9 @@ impl Supervisor {
                 .find(|it| matches!(it, Contribution::Command(command) if command.name == name))
                 .with_context(|| format!("plugin {id} has no command /{name}"))?;
             let call = Invocation { limit: Some(TRIAL_LIMIT), ..Invocation::new(key, args.into()) };
-            let reply = instance.clone().call(call).await;
+            let call = instance.line.begin(call);
+            trial.call.set(Some(call.id));
+            let reply = call.reply().await;
             match serde_json::from_value(reply.map_err(|it| anyhow!("/{name} failed: {it}"))?)? {
                 Outcome::Handled => {}
                 Outcome::Cancelled => trial.note("cancelled", ""),
@@ -97,7 +117,7 @@ impl Supervisor {
             }
         }
         surfaces.redraw().await;
-        instance.draw_status().await;
+        instance.line.draw_status().await;
         let items =
             instance.contributions().values().filter_map(|it| it.1.clone()).collect::<Vec<_>>();
         items.into_iter().for_each(|item| trial.note("status item", item.text));
@@ -108,30 +128,21 @@ impl Supervisor {
     }
 
     pub(super) fn refit(&self) {
-        self.instances().iter().for_each(|instance| instance.surfaces().refit());
+        self.registry.instances().iter().for_each(|instance| instance.surfaces().refit());
     }
 
     /// In the order of the plugins' ids, and then of their opening.
     pub(super) fn surfaces(&self) -> Vec<Surface> {
-        self.instances().iter().flat_map(|instance| instance.surfaces().shown()).collect()
-    }
-
-    fn instances(&self) -> Vec<Rc<Instance>> {
-        let slots = self.slots();
-        slots
-            .iter()
-            .filter_map(|slot| Some(slot.standing().running.as_ref()?.lease.share()))
-            .collect()
+        self.registry.instances().iter().flat_map(|instance| instance.surfaces().shown()).collect()
     }
 
     /// A command line starts the plugin for the occasion.
     async fn running(&self, id: &str) -> anyhow::Result<Rc<Instance>> {
-        let slot = self.slot(id)?;
-        if !self.started.get() {
+        let slot = self.registry.slot(id)?;
+        if !self.registry.is_started() {
             slot.load(Cause::Launch).await?.context("altatui is closing")??;
         }
-        let instance = slot.standing().running.as_ref().map(|it| it.lease.share());
-        instance
+        slot.instance()
             .with_context(|| format!("plugin {id} is not running; `plugin status {id}` says why"))
     }
 }

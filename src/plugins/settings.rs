@@ -44,7 +44,7 @@ pub fn change_setting(
     let SettingReport { plugin, setting, .. } = find_setting(plugins, name)?;
     let value = text.map(|text| parse(&setting, text)).transpose()?;
     let written = value.as_ref().map(|it| it.serialize(toml_edit::ser::ValueSerializer::new()));
-    let (paths, host) = (plugins.paths(), plugins.host());
+    let (paths, host) = (&plugins.registry.env.paths, plugins.host());
     let set = |file| manage::set_key(file, &plugin, &setting.key, written.transpose()?);
     match setting.scope {
         Scope::User => set(&paths.user_config())?,
@@ -53,14 +53,14 @@ pub fn change_setting(
             // Approving this change must not approve someone else's along with it.
             let is_ours = !file.exists() || host.trusted_file(&file)?.is_some();
             ensure!(
-                plugins.is_trusted() && is_ours,
+                plugins.registry.is_trusted() && is_ours,
                 "this setting is kept in the project, whose files are not trusted; see /trust"
             );
             set(&file)?;
             host.approve(&file);
         }
     }
-    plugins.reconfigure();
+    plugins.registry.reconfigure();
     let now = find_setting(plugins, name)?;
     ensure!(
         value.is_none_or(|value| value == now.value),

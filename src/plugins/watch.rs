@@ -1,21 +1,19 @@
 //! Noticing that a plugin's source, or a config file, was saved.
 
-use std::{path::PathBuf, rc::Rc, sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use notify::{RecursiveMode, Watcher};
 use tokio::sync::Notify;
 
-use super::{consent::Cause, slot::Slot};
+use super::{Registry, consent::Cause, slot::Phase};
 
 /// An editor's save is several events.
 const SETTLE: Duration = Duration::from_millis(25);
 
-/// Looks at the sources whenever a folder changes or `stir` is notified. Watching begins with the
+/// Looks at the sources whenever a folder changes or the registry stirs. Watching begins with the
 /// first plugin.
-pub(super) async fn watch(
-    slots: impl Fn() -> Vec<Rc<Slot>>,
-    stir: Arc<Notify>,
-) -> notify::Result<()> {
+pub(super) async fn watch_sources(registry: &Registry) -> notify::Result<()> {
+    let stir = &registry.stir;
     stir.notified().await;
     let events = stir.clone();
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
@@ -25,17 +23,19 @@ pub(super) async fn watch(
         }
     })?;
     loop {
-        for slot in slots().into_iter().filter(|slot| slot.standing().found.has_live_source()) {
-            let (found, known) = (slot.found(), slot.standing().on_disk.is_some());
+        for slot in
+            registry.slots().into_iter().filter(|slot| slot.standing().found.has_live_source())
+        {
+            let (found, known) = (slot.found(), slot.source.on_disk().is_some());
             // The folder above tells when a checkout replaces the plugin's own.
             let above = found.folder.parent().filter(|above| above.ends_with("plugins"));
-            let mut folders = slot.standing().folders.clone();
+            let mut folders = slot.source.folders();
             folders.dedup();
             // Not recursively: an editor's cargo may keep a large `target` there.
             for folder in folders.iter().map(AsRef::as_ref).chain(above) {
                 let _ = watcher.watch(folder, RecursiveMode::NonRecursive);
             }
-            let wanted = known || slot.standing().state() != crate::protocol::PluginState::Starting;
+            let wanted = known || slot.standing().phase != Phase::Starting;
             if wanted && slot.look().await && found.config.watch {
                 slot.load_and_tell(Cause::Unasked);
             }
@@ -45,8 +45,17 @@ pub(super) async fn watch(
     }
 }
 
+/// Picks up edits by hand, from when the first plugin declares a setting.
+pub(super) async fn watch_config(registry: &Registry) -> notify::Result<()> {
+    let has_settings = || registry.instances().iter().any(|it| !it.setting_keys().is_empty());
+    let (mut changes, paths) = (registry.env.changes(), &registry.env.paths);
+    while !has_settings() && changes.changed().await.is_ok() {}
+    let files = [paths.user_config()].into_iter().chain(paths.project_config()).collect();
+    watch_files(files, || registry.reconfigure()).await
+}
+
 /// Calls `saved` after each change to one of `files`, or to what it is a link to.
-pub(super) async fn watch_files(mut files: Vec<PathBuf>, saved: impl Fn()) -> notify::Result<()> {
+async fn watch_files(mut files: Vec<PathBuf>, saved: impl Fn()) -> notify::Result<()> {
     files.extend(files.iter().filter_map(|file| file.canonicalize().ok()).collect::<Vec<_>>());
     let stir = Arc::new(Notify::new());
     let (events, wanted) = (stir.clone(), files.clone());

@@ -5,6 +5,7 @@
 
 mod codec;
 mod login;
+mod mirror;
 mod plugins;
 mod preferences;
 mod printable;
@@ -20,6 +21,7 @@ use serde::{Deserialize, Serialize};
 
 pub use codec::{decode, encode};
 pub use login::*;
+pub use mirror::Mirror;
 pub use plugins::*;
 pub use preferences::*;
 pub use printable::printable;

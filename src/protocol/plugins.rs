@@ -39,6 +39,8 @@ pub enum PluginRequest {
         name: String,
         text: Option<String>,
     },
+    /// Why keys of commands were left out, each by its plugin.
+    KeyClashes(Vec<(String, String)>),
     /// A key for a dialog or a view.
     Key(SurfaceId, KeyPress),
     /// The user has closed a view.
@@ -55,6 +57,8 @@ pub enum PluginEvent {
     StatusItems(Vec<StatusItem>),
     /// Every open surface, in order.
     Surfaces(Vec<Surface>),
+    /// Stands for those on a socket, where only frames have changed. See [`super::Mirror`].
+    Redrawn(Vec<(SurfaceId, super::Patch)>),
     Offers(Offers),
     Choices(Search, Vec<Item>),
     /// The build under way, if any.

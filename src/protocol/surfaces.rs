@@ -1,8 +1,10 @@
 //! What plugins put on screen, and the room that each place has for it.
 
+use std::rc::Rc;
+
 pub use alta_plugin_api::{
     Availability, Card, KeyPress, Region, StatusItem,
-    frame::{Frame, Place, Run, Viewport},
+    frame::{Frame, Patch, Place, Run, Viewport},
     wire::Trigger,
 };
 use serde::{Deserialize, Serialize};
@@ -24,7 +26,7 @@ pub struct Surface {
     pub plugin: String,
     pub place: Place,
     /// None until it has been.
-    pub frame: Option<Frame>,
+    pub frame: Option<Rc<Frame>>,
     /// Whether the plugin is overdue with a frame.
     pub is_stalled: bool,
 }

@@ -11,6 +11,12 @@ use crate::providers::Image;
 const MAX_BYTES: usize = 3_750_000;
 const MAX_SIDE: usize = 8000;
 
+/// An image that another program has encoded, under its true media type.
+pub fn checked_image(image: &Image) -> anyhow::Result<Image> {
+    let bytes = BASE64_STANDARD.decode(&image.base64).ok().context("it is not base64")?;
+    Ok(load(&bytes).context("it is no PNG, JPEG, GIF or WebP")??.0)
+}
+
 /// The image and its size in words; `None` if the bytes are no image that models take.
 pub(super) fn load(bytes: &[u8]) -> Option<anyhow::Result<(Image, String)>> {
     let riff_length = || Some(u32::from_le_bytes(bytes.get(4..8)?.try_into().ok()?) as usize + 8);

@@ -25,6 +25,7 @@ use std::{collections::BTreeMap, rc::Rc, sync::Arc};
 pub use change::diff;
 pub use excerpt::{Excerpt, excerpt};
 use futures_util::future::LocalBoxFuture;
+pub use image::checked_image;
 pub use parameters::{Kind, Parameter, Signature};
 pub use process::Launcher;
 use serde_json::{Map, Value};

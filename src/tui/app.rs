@@ -102,6 +102,8 @@ impl App {
         }
         self.screen.prompt.commands.has_session = self.resumable().is_some();
         self.screen.apply(event);
+        let clashes = self.screen.shortcuts.take_clashes().map(PluginRequest::KeyClashes);
+        self.effects.extend(clashes.map(|it| Effect::Send(Request::Plugin(it))));
     }
 
     /// Dialogs and views keep their own keys, which they name. The user's bindings are the prompt's.

@@ -160,7 +160,8 @@ impl Field {
             let content = if self.is_empty() {
                 text::clip(text::span(placeholder, theme::QUIET), columns.into())
             } else {
-                text::buffer_row(&buffer, y)
+                let cells = &buffer.content[buffer.index_of(0, y)..][..columns.into()];
+                text::drawn(&crate::protocol::Run::of_cells(cells))
             };
             [margin.take(), content.spans].concat().into()
         });

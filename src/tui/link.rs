@@ -13,7 +13,7 @@ use std::{
 use anyhow::{Context, bail};
 use rustix::event::{PollFd, PollFlags};
 
-use crate::protocol::{self, Event, Login, Request, Size};
+use crate::protocol::{self, Event, Login, Mirror, Request, Size};
 
 /// What commands need of the login that they are started from.
 const LOGIN_VARIABLES: &[&str] = &[
@@ -35,6 +35,7 @@ pub struct Link {
     socket: BufReader<UnixStream>,
     partial_line: Vec<u8>,
     pieces: VecDeque<Event>,
+    mirror: Mirror,
     unsent: VecDeque<u8>,
 }
 
@@ -45,6 +46,7 @@ impl Link {
             socket: BufReader::new(socket),
             partial_line: Vec::new(),
             pieces: VecDeque::new(),
+            mirror: Mirror::default(),
             unsent: VecDeque::new(),
         };
         let variables =
@@ -113,7 +115,7 @@ impl Link {
             }
             return Ok(self.pieces.pop_front());
         }
-        Ok(Some(event))
+        Ok(Some(self.mirror.restore(event)))
     }
 
     /// Hangs up, once all is sent.

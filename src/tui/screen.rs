@@ -100,6 +100,7 @@ impl Screen {
             Event::Plugin(
                 PluginEvent::Overview(_)
                 | PluginEvent::Open(_)
+                | PluginEvent::Redrawn(_)
                 | PluginEvent::Settings(_)
                 | PluginEvent::SetDraft(_),
             )

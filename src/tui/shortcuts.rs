@@ -9,8 +9,10 @@ use crate::protocol::CommandInfo;
 #[derive(Default)]
 pub struct Shortcuts {
     bound: Vec<(Stroke, String)>,
-    /// What the user has been told of keys that are left out.
-    clashes: Vec<String>,
+    /// What the user has been told of keys that are left out, each by its plugin.
+    clashes: Vec<(String, String)>,
+    /// Whether the engine has yet to hear of those.
+    are_news: bool,
     /// The prefix as the user has bound it.
     prefix: String,
     /// Whether it was the last key.
@@ -32,11 +34,20 @@ impl Shortcuts {
             let Some((plugin, key)) = plugin.as_ref().zip(key.as_ref()) else { continue };
             match self.free_stroke(key, keymap) {
                 Ok(stroke) => self.bound.push((stroke, name.clone())),
-                Err(why) => clashes.push(format!("/{name} of plugin {plugin} gets no key: {why}.")),
+                Err(why) => clashes.push((
+                    plugin.clone(),
+                    format!("/{name} of plugin {plugin} gets no key: {why}."),
+                )),
             }
         }
         let told = std::mem::replace(&mut self.clashes, clashes);
-        self.clashes.iter().filter(|clash| !told.contains(clash)).cloned().collect()
+        self.are_news |= told != self.clashes;
+        self.clashes.iter().filter(|it| !told.contains(it)).map(|it| it.1.clone()).collect()
+    }
+
+    /// All of those, if they have changed since they were last taken.
+    pub fn take_clashes(&mut self) -> Option<Vec<(String, String)>> {
+        std::mem::take(&mut self.are_news).then(|| self.clashes.clone())
     }
 
     /// The command that a key runs, if any. It ends any wait for a second stroke.

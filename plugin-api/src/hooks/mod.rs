@@ -7,15 +7,13 @@ mod model;
 mod run;
 mod tools;
 
-use std::rc::Rc;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::{model::*, run::*, tools::*};
 use crate::{
     Context, Delta, Event, ModelList, Plugin, Result, SettingChange,
-    member::{Handler, changed},
+    member::changed,
     wire::{Activated, Contribution, Edit, Hook},
 };
 
@@ -97,17 +95,11 @@ impl<S: 'static> Plugin<S> {
         self,
         handler: impl AsyncFn(Context<S>, &mut H) -> Result + 'static,
     ) -> Self {
-        let shared = Rc::new((self.cx.clone(), handler));
-        let call = Handler::Call(Rc::new(move |origin, input| {
-            let shared = shared.clone();
-            Box::pin(async move {
-                let (cx, handler) = &*shared;
-                let mut matter = H::read(input.clone())?;
-                handler(cx.serving(origin), &mut matter).await?;
-                Ok(changed(&input, H::write(Some(matter))?))
-            })
-        }));
-        self.cx.member.add(Contribution::Hook(H::NAME.into()), call);
-        self
+        let lend = async move |cx, shown: Value| {
+            let mut matter = H::read(shown.clone())?;
+            handler(cx, &mut matter).await?;
+            Ok(changed(&shown, H::write(Some(matter))?))
+        };
+        self.handle(Contribution::Hook(H::NAME.into()), Ok, lend, Ok)
     }
 }

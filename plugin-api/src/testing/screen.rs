@@ -93,8 +93,15 @@ impl TestKit {
         self.call(name, |it| *it == wanted, json!(given))
     }
 
-    fn settle(&mut self) {
-        self.exchange(ToPlugin::Draw(0)).expect("the plugin draws");
+    /// Lets background tasks go on until each has ended or waits for something other than altatui.
+    pub fn settle(&mut self) {
+        // A task that is answered in one round runs in the next.
+        let mut quiet_rounds = 0;
+        while quiet_rounds < 2 {
+            let before = self.requests;
+            self.exchange(ToPlugin::Draw(0)).expect("the plugin draws");
+            quiet_rounds = if self.requests == before { quiet_rounds + 1 } else { 0 };
+        }
         while self.screen.surfaces.iter().any(|it| it.unanswered > 0) {
             self.receive();
         }
@@ -149,7 +156,7 @@ impl Screen {
     pub fn patch(&mut self, id: u64, patch: Patch) {
         if let Some(surface) = self.surfaces.iter_mut().find(|it| it.id == Some(id)) {
             surface.unanswered = surface.unanswered.saturating_sub(patch.answers.into());
-            surface.frame.apply(patch, self.room);
+            surface.frame.apply(patch, self.room.rows);
         }
     }
 

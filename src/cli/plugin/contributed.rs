@@ -46,9 +46,9 @@ impl Contributed {
         (host.asks, host.questions) = (io::stdin().is_terminal(), Some(asked));
         let (surfaces, configs, trusted) =
             (host.surfaces.subscribe(), host.configs()?, host.trusted());
-        let launch = Launch { paths: paths.clone(), headless: true, no_plugins };
+        let launch = Launch { paths: paths.clone(), front_end: None, no_plugins };
         let plugins = Supervisor::new(launch, Rc::new(host), configs, trusted);
-        Ok(Self { lines: plugins.command_lines(), plugins, surfaces, questions })
+        Ok(Self { lines: plugins.screen.command_lines(), plugins, surfaces, questions })
     }
 
     /// Adds those whose names are free, and forgets the others.
@@ -76,10 +76,10 @@ impl Contributed {
         }
         let plugins = &self.plugins;
         let running = async {
-            plugins.resize(standalone::output_size());
+            plugins.screen.resize(standalone::output_size());
             plugins.report_progress();
             let code = tokio::select! {
-                code = plugins.run_command_line(plugin, name, json!(given)) => Ok(code.unwrap_or_else(|error| {
+                code = plugins.screen.run_command_line(plugin, name, json!(given)) => Ok(code.unwrap_or_else(|error| {
                     warn(&format!("altatui {name}: {error:#}"));
                     Exit::Failed as u8
                 })),
@@ -142,7 +142,7 @@ async fn show(
             io::stdout().write_all(standalone::printed(&surface, theme).as_bytes())?;
         }
         done.insert(id.0);
-        plugins.steer(id, None);
+        plugins.screen.steer(id, None);
     }
 }
 
@@ -174,13 +174,13 @@ async fn interact(
                 continue;
             }
             _ = resized.recv() => {
-                plugins.resize(standalone::output_size());
+                plugins.screen.resize(standalone::output_size());
                 continue;
             }
         };
         for deed in deeds {
             match deed {
-                Deed::Pressed(key) => plugins.steer(id, Some(&key)),
+                Deed::Pressed(key) => plugins.screen.steer(id, Some(&key)),
                 Deed::Answered(answer) => drop(asker.take().map(|back| back.send(answer))),
                 Deed::Closed => return Ok(()),
             }

@@ -67,7 +67,7 @@ pub(super) fn manager(
 
 fn managed_by(host: ShellHost, paths: &Paths) -> anyhow::Result<Rc<Supervisor>> {
     let host = Rc::new(host);
-    let launch = Launch { paths: paths.clone(), headless: true, no_plugins: false };
+    let launch = Launch { paths: paths.clone(), front_end: None, no_plugins: false };
     Ok(Supervisor::new(launch, host.clone(), host.configs()?, host.trusted()))
 }
 
@@ -79,12 +79,18 @@ pub(super) fn with_providers<T>(
     let (mut host, mut config) =
         (ShellHost::new(paths, ProjectFiles::IfTrusted)?, super::load_config(paths)?);
     host.asks = true;
-    let (trusted, launch) =
-        (host.trusted(), Launch { paths: paths.clone(), headless: true, no_plugins: false });
+    let (trusted, launch) = (
+        host.trusted(),
+        Launch {
+            paths: paths.clone(),
+            front_end: Some(alta_plugin_api::FrontEnd::Headless),
+            no_plugins: false,
+        },
+    );
     let plugins = Supervisor::new(launch, Rc::new(host), config.plugins.clone(), trusted);
     block_on(async {
         plugins.start_for_providers();
-        plugins.settled().await;
+        plugins.registry.settled().await;
         Adjustments::gather(&plugins, &config, paths).await.apply(&mut config);
         let outcome =
             work(Catalog::new(&config, paths).extended(Some(PluginProviders::of(&plugins)))).await;
@@ -96,8 +102,8 @@ pub(super) fn with_providers<T>(
 async fn perform(verb: Verb, plugins: &Supervisor, paths: &Paths) -> anyhow::Result<Output> {
     // A live engine knows what runs, and what the user has let it build.
     if let Verb::Reload { id } = &verb {
-        plugins.refresh().await;
-        if let Some(output) = engines::reload(paths, &plugins.report(id)?).await {
+        plugins.registry.refresh().await;
+        if let Some(output) = engines::reload(paths, &plugins.registry.report(id)?).await {
             return Ok(output);
         }
     }
@@ -114,7 +120,7 @@ async fn perform(verb: Verb, plugins: &Supervisor, paths: &Paths) -> anyhow::Res
         }
         Output::Switched { ref id, .. } => {
             // An engine stops what is now off, and reloads only what may run.
-            let reloaded = engines::reload(paths, &plugins.report(id)?).await;
+            let reloaded = engines::reload(paths, &plugins.registry.report(id)?).await;
             reloaded.filter(Output::failed).unwrap_or(output)
         }
         Output::Removed { .. } => {

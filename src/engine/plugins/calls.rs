@@ -10,7 +10,7 @@ use crate::{
     engine::{agent::Agent, calls::Call, toolbox},
     plugins::{Blocked, Hooks},
     policy::{Access, Request},
-    protocol::{PermissionMode, Tone},
+    protocol::{PermissionMode, Tone, ToolBody},
     tools::{Arguments, Output},
 };
 
@@ -31,7 +31,8 @@ pub(in crate::engine) async fn before_tool(
     call: &mut Call,
 ) -> Result<(), Blocked> {
     let Some(hooks) = hooks::<ToolCall>(agent, call) else { return Ok(()) };
-    let mut arguments = std::mem::take(&mut call.arguments);
+    // A copy, since the user may stop this halfway.
+    let mut arguments = call.arguments.clone();
     let describe = |arguments: &Arguments| {
         let action = toolbox::action(agent, &call.tool, arguments.clone());
         describe(agent, call, arguments, &action.map_or(Access::Free, |it| it.access()))
@@ -101,10 +102,18 @@ pub(in crate::engine) async fn after_tool(
     let Some(hooks) = hooks::<ToolResult>(agent, call) else { return };
     let mut result = ToolResult {
         call: describe(agent, call, &call.arguments, access),
-        output: std::mem::take(&mut output.content.text),
+        output: output.content.text.clone(),
         failed: output.failed,
     };
-    output.details = hooks.amend(&mut result).await;
+    let details = hooks.amend(&mut result).await;
+    // What a plugin has taken out must not stay behind in a picture or on the card.
+    if !result.output.starts_with(output.content.text.trim_end()) {
+        output.content.images.clear();
+        if matches!(output.body, ToolBody::Output(_)) {
+            output.body = Output::shown(result.output.clone(), false).body;
+        }
+    }
+    output.details = details;
     (output.content.text, output.failed) = (result.output, result.failed);
 }
 

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{models, screen, sessions};
 use crate::{
-    engine::{Engine, alta, commands, env::Env, toolbox},
+    engine::{Engine, agent::Agent, alta, commands, env::Env, toolbox},
     plugins::{Host, PluginConfigs, Secrets, SessionRequest},
     policy::trust::Fingerprint,
     protocol::{Answer, Event, FRONT_END_COMMANDS, Form, PluginCard, PluginEvent, Theme, Tone},
@@ -45,9 +45,24 @@ impl Host for EngineHost {
     }
 
     fn ask(&self, title: String, plugin: Option<String>, form: Form) -> LocalBoxFuture<'_, Answer> {
+        self.ask_in(None, title, plugin, form)
+    }
+
+    fn ask_in(
+        &self,
+        session: Option<String>,
+        title: String,
+        plugin: Option<String>,
+        form: Form,
+    ) -> LocalBoxFuture<'_, Answer> {
         Box::pin(async move {
             let Some(engine) = self.0.upgrade() else { return Answer::Cancelled };
-            engine.env.questions.ask(&title, plugin.as_deref(), form).await
+            // A session that the user has closed is never looked at.
+            let is_open = |it: &Rc<Agent>| engine.open_session(&it.with_root(Agent::id)).is_some();
+            match session.and_then(|id| engine.env.plugins.agent(&id)).filter(is_open) {
+                Some(agent) => agent.ask(&title, plugin.as_deref(), form).await,
+                None => engine.env.questions.ask(&title, plugin.as_deref(), form).await,
+            }
         })
     }
 

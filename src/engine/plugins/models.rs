@@ -29,7 +29,9 @@ pub(super) async fn adapt(env: &Env) {
     let mut basis = plugins.adaptation.0.lock().await;
     let (shapers, files) = (supervisor.model_shapers(), env.settings.unadjusted());
     // What a plugin has set up stays while it restarts.
-    if basis.shapers.iter().any(|it| !shapers.contains(it)) && !supervisor.pending().is_empty() {
+    if basis.shapers.iter().any(|it| !shapers.contains(it))
+        && !supervisor.registry.pending().is_empty()
+    {
         return;
     }
     let same_plugins = shapers == basis.shapers;

@@ -20,9 +20,10 @@ async fn serve(engine: &Rc<Engine>, request: PluginRequest) -> anyhow::Result<()
     let (env, plugins) = (&engine.env, engine.env.plugins.supervisor()?);
     match request {
         PluginRequest::Observe(on) => plugins.observe(on).await,
-        PluginRequest::Key(id, key) => plugins.steer(id, Some(&key)),
-        PluginRequest::Close(id) => plugins.steer(id, None),
+        PluginRequest::Key(id, key) => plugins.screen.steer(id, Some(&key)),
+        PluginRequest::Close(id) => plugins.screen.steer(id, None),
         PluginRequest::Search(search) => super::screen::search(engine, search),
+        PluginRequest::KeyClashes(clashes) => plugins.registry.set_key_clashes(clashes),
         PluginRequest::Prepare => plugins.prepare(),
         PluginRequest::Create { id, template, scope } => {
             plugins.create(&id, &template, scope)?;
@@ -59,8 +60,9 @@ pub(in crate::engine) fn run_errand(engine: &Rc<Engine>, errand: Errand, link: R
         if let (Ok(plugins), true) =
             (env.plugins.supervisor(), errand.alta_home == env.paths.alta_home)
         {
-            plugins.refresh().await;
-            let asked = errand.reload.as_deref().and_then(|source| plugins.runs_as(source));
+            plugins.registry.refresh().await;
+            let asked =
+                errand.reload.as_deref().and_then(|source| plugins.registry.runs_as(source));
             if let Some(id) = &asked {
                 let (tone, text) = match plugins.reload(id).await {
                     Ok(()) => {
@@ -72,7 +74,7 @@ pub(in crate::engine) fn run_errand(engine: &Rc<Engine>, errand: Errand, link: R
                 link.push(Event::Entry(Entry::Notice { tone, text }));
             }
             if asked.is_some() || (errand.reload.is_none() && errand.project == env.paths.project) {
-                link.push(Event::Plugin(PluginEvent::Overview(plugins.overview())));
+                link.push(Event::Plugin(PluginEvent::Overview(plugins.registry.overview())));
             }
         }
         link.close();

@@ -142,9 +142,9 @@ impl Drop for Run<'_> {
 pub(in crate::engine) async fn await_hook<H: Hook>(agent: &Agent) {
     let Ok(supervisor) = agent.env.plugins.supervisor() else { return };
     let awaited = supervisor.hooks::<H>(None).awaited().join(", ");
-    if !awaited.is_empty() && timeout(SHORT_WAIT, supervisor.settled()).await.is_err() {
+    if !awaited.is_empty() && timeout(SHORT_WAIT, supervisor.registry.settled()).await.is_err() {
         agent.env.outbox.notice(Tone::Info, format!("Waiting for plugin {awaited}."));
-        supervisor.settled().await;
+        supervisor.registry.settled().await;
     }
 }
 

@@ -30,7 +30,7 @@ pub(in crate::engine) async fn run_command(
     let plugins = &agent.env.plugins;
     let find = || plugins.roster().commands.into_iter().find(|it| it.about.name == name);
     if find().is_none() {
-        plugins.supervisor.get()?.settled().await;
+        plugins.supervisor.get()?.registry.settled().await;
     }
     let (command, session) = (find()?, agent.id());
     let run = async {
@@ -64,7 +64,7 @@ pub(in crate::engine) async fn run_command(
 pub(super) fn search(engine: &Engine, search: Search) {
     let (env, session) = (engine.env.clone(), engine.agent().id());
     let searching = spawn_local(async move {
-        let items = env.plugins.supervisor.get()?.search(session, &search).await;
+        let items = env.plugins.supervisor.get()?.screen.search(session, &search).await;
         env.outbox.send(Event::Plugin(PluginEvent::Choices(search, items)));
         Some(())
     });
@@ -94,7 +94,7 @@ pub(in crate::engine) async fn rendered(
     access: &Access,
     running: impl Future<Output = Output>,
 ) -> Output {
-    let renderer = agent.env.plugins.supervisor.get().and_then(|it| it.renderer(&call.tool));
+    let renderer = agent.env.plugins.supervisor.get().and_then(|it| it.screen.renderer(&call.tool));
     let Some(renderer) = renderer.filter(|_| agent.is_attended()) else { return running.await };
     let used = |result| ToolUse { call: describe(agent, call, &call.arguments, access), result };
     let mut running = pin!(running);

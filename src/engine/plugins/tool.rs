@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{
     plugins::Offer,
     policy::Access,
-    tools::{Action, Arguments, Context, Output, Running},
+    tools::{self, Action, Arguments, Context, Output, Running},
 };
 
 pub(super) struct ToolAction {
@@ -44,7 +44,14 @@ impl Action for ToolAction {
             let ToolOutput { text, images, failed } =
                 reply.map_err(|error| anyhow!("Plugin {}: {error}", tool.plugin))?;
             let mut output = Output::shown(text, failed);
-            output.content.images = images.into_iter().map(Into::into).collect();
+            for image in images {
+                match tools::checked_image(&image.into()) {
+                    Ok(image) => output.content.images.push(image),
+                    Err(error) => {
+                        output.content.text += &format!("\n[An image is left out: {error}.]")
+                    }
+                }
+            }
             Ok(output)
         })
     }

@@ -20,13 +20,20 @@ use crate::{
 const MAX_AGE: Duration = Duration::from_secs(30 * 24 * 3600);
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Record {
     /// The hash of the last version that started.
     pub good: Option<String>,
     pub build: Option<BuildSummary>,
     pub diagnostics: Vec<Diagnostic>,
     pub description: String,
+    /// The ids of the plugins in its file.
+    pub members: Vec<String>,
     pub contributions: Vec<String>,
+    /// The names of the hooks among those.
+    pub hooks: Vec<String>,
+    /// The variables that hold its providers' keys. Other plugins may start before it does.
+    pub key_variables: Vec<String>,
     /// Its plugins that judge tool calls. They are missed even if it never starts again.
     pub guards: Vec<(String, OnFailure)>,
     pub command_lines: Vec<CommandLine>,

@@ -140,7 +140,7 @@ impl Builder {
         let output = tempfile::NamedTempFile::new()?;
         let (mut command, file) = (Command::new(tests), output.reopen()?);
         command.current_dir(job.folder).stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file);
-        let mut running = Group::spawn(self.env.host.secrets().hidden_from(command))?;
+        let mut running = Group::spawn(self.env.secrets().hidden_from(command))?;
         drop(turn);
         let passed = running.wait().await?.success();
         Ok(TestRun { passed, output: String::from_utf8_lossy(&fs::read(output)?).into() })
@@ -241,7 +241,7 @@ impl Builder {
         self.workshop.forget(package);
         let progress =
             |done, total| self.show(Some(BuildProgress { plugin: job.id.into(), done, total }));
-        cargo.run(args, &folder, &self.workshop.target(), &self.env.host.secrets(), progress).await
+        cargo.run(args, &folder, &self.workshop.target(), &self.env.secrets(), progress).await
     }
 }
 
@@ -280,7 +280,7 @@ fn explain(complaint: &str, cache: &Cache) -> String {
 }
 
 /// A short hash of a sequence of byte strings.
-fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
+pub(super) fn digest<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> String {
     let mut hasher = Sha256::new();
     for part in parts {
         hasher.update(part.len().to_le_bytes());

@@ -11,7 +11,7 @@ use anyhow::{Context, ensure};
 use serde_json::Value;
 
 use crate::{
-    config::{Paths, private_dir, write_atomically},
+    config::{Paths, lock_folder, private_dir, write_atomically},
     plugins::discover::is_id,
 };
 
@@ -44,7 +44,8 @@ pub fn perform(
     };
     let (outcome, verb) = match action {
         DataAction::Read => (read(&file), "read"),
-        DataAction::Write(value) => (write(&file, &value), "write"),
+        DataAction::Write(new) => (write(&file, None, &new), "write"),
+        DataAction::Swap { old, new } => (write(&file, Some(&old), &new), "write"),
         DataAction::Remove => (remove(&file), "remove"),
     };
     outcome.with_context(|| format!("cannot {verb} {}", paths.display(&file)))
@@ -60,12 +61,19 @@ fn read(file: &Path) -> anyhow::Result<Value> {
     Ok(serde_json::from_str(text.trim_start_matches('\u{feff}'))?)
 }
 
-fn write(file: &Path, value: &Value) -> anyhow::Result<Value> {
-    let text = format!("{value:#}\n");
+/// False if `old` is given, and is no longer what the file has.
+fn write(file: &Path, old: Option<&Value>, new: &Value) -> anyhow::Result<Value> {
+    let (text, folder) = (format!("{new:#}\n"), file.parent().context("it has no folder")?);
     ensure!(text.len() <= MAX_BYTES, "the value is larger than 8 MB");
-    file.parent().map_or(Ok(()), private_dir)?;
+    private_dir(folder)?;
+    let _turn = lock_folder(folder)?;
+    if let Some(old) = old
+        && read(file)? != *old
+    {
+        return Ok(false.into());
+    }
     write_atomically(file, text.as_bytes(), 0o600)?;
-    Ok(Value::Null)
+    Ok(true.into())
 }
 
 fn remove(file: &Path) -> anyhow::Result<Value> {

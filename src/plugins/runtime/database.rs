@@ -10,10 +10,10 @@ use std::{
 use alta_plugin_api::wire::Sql;
 use anyhow::{Context, bail, ensure};
 use rusqlite::{
-    InterruptHandle, TransactionBehavior, params_from_iter,
+    Column, InterruptHandle, TransactionBehavior, params_from_iter,
     types::{Value as Cell, ValueRef},
 };
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value, from_slice, json};
 use tokio::sync::oneshot;
 
 use crate::config::private_dir;
@@ -30,10 +30,10 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub fn open(folder: PathBuf) -> std::io::Result<Self> {
+    pub fn open(file: PathBuf) -> std::io::Result<Self> {
         let ((orders, ordered), interrupt) = (mpsc::channel(), Arc::new(OnceLock::new()));
         let shared = interrupt.clone();
-        thread::Builder::new().spawn(move || work(&folder, &shared, ordered))?;
+        thread::Builder::new().spawn(move || work(&file, &shared, ordered))?;
         Ok(Self { orders, interrupt })
     }
 
@@ -51,13 +51,13 @@ impl Drop for Connection {
     }
 }
 
-fn work(folder: &Path, interrupt: &OnceLock<InterruptHandle>, orders: mpsc::Receiver<Order>) {
+fn work(file: &Path, interrupt: &OnceLock<InterruptHandle>, orders: mpsc::Receiver<Order>) {
     let mut opened = None;
     for (sql, outcome) in orders.iter().filter(|(_, outcome)| !outcome.is_closed()) {
         let attempt = || {
             let connection = match &mut opened {
                 Some(connection) => connection,
-                none => none.insert(connect(folder)?),
+                none => none.insert(connect(file)?),
             };
             interrupt.get_or_init(|| connection.get_interrupt_handle());
             perform(connection, sql)
@@ -67,11 +67,10 @@ fn work(folder: &Path, interrupt: &OnceLock<InterruptHandle>, orders: mpsc::Rece
 }
 
 /// The journal is SQLite's default one, which is safe on a network file system too.
-fn connect(folder: &Path) -> anyhow::Result<rusqlite::Connection> {
-    let file = folder.join("data.db");
+fn connect(file: &Path) -> anyhow::Result<rusqlite::Connection> {
     let failed = || format!("cannot open {}", file.display());
-    private_dir(folder).with_context(failed)?;
-    let connection = rusqlite::Connection::open(&file).with_context(failed)?;
+    file.parent().map_or(Ok(()), private_dir).with_context(failed)?;
+    let connection = rusqlite::Connection::open(file).with_context(failed)?;
     connection.busy_timeout(BUSY)?;
     Ok(connection)
 }
@@ -108,18 +107,21 @@ fn query(
     parameters: Vec<Cell>,
 ) -> anyhow::Result<Vec<Map<String, Value>>> {
     let mut statement = connection.prepare(sql)?;
-    let columns: Vec<String> = statement.column_names().map(Into::into).collect();
+    let described = |it: Column| (it.name().to_owned(), it.decl_type().map(str::to_uppercase));
+    let columns: Vec<_> = statement.columns().map(described).collect();
     let mut rows = statement.query(params_from_iter(parameters))?;
     let (mut objects, mut bytes) = (Vec::new(), 0);
     while let Some(row) = rows.next()? {
         let mut object = Map::new();
-        for (index, column) in columns.iter().enumerate() {
-            let value = match row.get_ref(index)? {
-                ValueRef::Null => Value::Null,
-                ValueRef::Integer(number) => number.into(),
-                ValueRef::Real(number) => number.into(),
-                ValueRef::Text(text) => String::from_utf8_lossy(text).into(),
-                ValueRef::Blob(blob) => json!(blob[..blob.len().min(MAX_RESULT)]),
+        for (index, (column, declared)) in columns.iter().enumerate() {
+            let value = match (row.get_ref(index)?, declared.as_deref()) {
+                (ValueRef::Null, _) => Value::Null,
+                (ValueRef::Integer(number), Some("BOOLEAN" | "BOOL")) => (number != 0).into(),
+                (ValueRef::Integer(number), _) => number.into(),
+                (ValueRef::Real(number), _) => number.into(),
+                (ValueRef::Text(text), Some("JSON")) if let Ok(value) = from_slice(text) => value,
+                (ValueRef::Text(text), _) => String::from_utf8_lossy(text).into(),
+                (ValueRef::Blob(blob), _) => json!(blob[..blob.len().min(MAX_RESULT)]),
             };
             bytes += column.len() + value.to_string().len() + 4;
             ensure!(bytes <= MAX_RESULT, "the rows are larger than 8 MB; add a LIMIT");

@@ -1,9 +1,10 @@
 //! The host's side of the conversation with one running version of a plugin.
 
 use std::{
-    cell::{Cell, Ref, RefCell},
-    collections::{BTreeMap, HashMap},
+    cell::{Ref, RefCell, RefMut},
+    collections::BTreeMap,
     ops::Deref,
+    path::PathBuf,
     rc::Rc,
     time::Duration,
 };
@@ -11,26 +12,32 @@ use std::{
 use alta_plugin_api::{
     SettingChange, StatusItem,
     frame::Place,
-    wire::{About, Contribution, FromPlugin, Hook, Key, Reply, Setup, ToPlugin, VERSION},
+    wire::{About, Contribution, FromPlugin, Hook, Key, Setup, ToPlugin, VERSION},
 };
 use serde_json::{Map, Value, json};
 use tokio::{
-    sync::{mpsc, oneshot, watch},
+    sync::watch,
     task::spawn_local,
     time::{Instant, sleep, timeout},
 };
-use tokio_util::sync::CancellationToken;
 
-use super::{Letter, Link, News, courier::Courier, services::Services, surfaces::Surfaces};
+use super::{
+    Invocation, Letter, Link, News,
+    courier::Courier,
+    line::{Line, once_set},
+    services::{Asker, Services},
+    surfaces::Surfaces,
+};
 use crate::plugins::{env::Env, names::describe};
 
 const HANDSHAKE: Duration = Duration::from_secs(10);
-/// A plugin that takes longer to drop a cancelled call is stuck, and is ended.
-const ACKNOWLEDGE: Duration = Duration::from_secs(3);
 const HOOK_LIMIT: Duration = Duration::from_secs(10);
 /// For the last events to be taken, and then again for the plugin to stop.
 const STOP: Duration = Duration::from_secs(1);
 const MAX_CONTRIBUTIONS: usize = 1000;
+
+/// Each with what it shows, if it is a status item.
+type Contributions = BTreeMap<Key, (Contribution, Option<StatusItem>)>;
 
 /// Whoever an instance answers to.
 pub trait Owner {
@@ -41,31 +48,9 @@ pub trait Owner {
     /// Keeps a problem for the plugin's report, without a word to the user.
     fn note(&self, problem: &str);
     fn log(&self, line: &str);
+    /// The name of the file of each of its plugins' databases.
+    fn database_name(&self) -> PathBuf;
     fn wants_reload(self: Rc<Self>);
-}
-
-/// One call of a contribution.
-pub struct Invocation {
-    pub key: Key,
-    pub session: Option<String>,
-    pub input: Value,
-    /// How long it may go without news. Time spent waiting for the user does not count.
-    pub limit: Option<Duration>,
-    /// Takes its news. Without this, any is ignored.
-    pub progress: Option<Rc<dyn Fn(Value)>>,
-}
-
-impl Invocation {
-    pub fn new(key: Key, input: Value) -> Self {
-        Self { key, session: None, input, limit: None, progress: None }
-    }
-}
-
-/// A call that has not been answered yet.
-struct Waiting {
-    reply: oneshot::Sender<Reply>,
-    progress: Option<Rc<dyn Fn(Value)>>,
-    last_news: Option<Instant>,
 }
 
 pub struct StartError {
@@ -77,21 +62,17 @@ pub struct StartError {
 
 pub struct Instance {
     env: Rc<Env>,
-    to_plugin: mpsc::Sender<ToPlugin>,
+    pub line: Rc<Line>,
     /// Each plugin of the process, with its id.
     members: Vec<(String, About)>,
-    contributions: RefCell<BTreeMap<Key, (Contribution, Option<StatusItem>)>>,
+    contributions: RefCell<Contributions>,
     /// What each plugin was last told of its keys in the config.
     options: RefCell<Vec<Map<String, Value>>>,
     number: u64,
     owner: Rc<dyn Owner>,
     pub(super) courier: Courier,
-    calls: RefCell<HashMap<u64, Waiting>>,
-    next_call: Cell<u64>,
     services: Rc<Services>,
     ready: watch::Sender<Option<Result<(), String>>>,
-    ended: watch::Sender<Option<String>>,
-    stopping: CancellationToken,
 }
 
 /// Keeps an instance running. When the last lease goes, it is stopped; so a version that has been
@@ -115,7 +96,7 @@ impl Deref for Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.0.stopping.cancel();
+        self.0.line.stopping.cancel();
     }
 }
 
@@ -158,30 +139,27 @@ impl Instance {
             members.push((id, about));
             setups.push(setup);
         }
+        let line = Line::new(link.to_plugin.clone(), env.closing.child_token());
         let lease = Lease(Rc::new(Self {
-            services: Services::new(env.clone(), owner.clone(), link.to_plugin.clone()),
+            services: Services::new(env.clone(), owner.clone(), line.clone()),
             options: RefCell::new(
                 setups.iter().map(|it| it.clone().unwrap_or_default().options).collect(),
             ),
             number: env.starts.replace(env.starts.get() + 1),
             owner,
             courier: Courier::default(),
-            stopping: env.closing.child_token(),
             env,
-            to_plugin: link.to_plugin.clone(),
+            line,
             members,
             contributions: RefCell::default(),
-            calls: RefCell::default(),
-            next_call: Cell::new(0),
             ready: watch::Sender::new(None),
-            ended: watch::Sender::new(None),
         }));
         spawn_local(lease.share().converse(link, lease.env.processes.subscribe()));
-        lease.send(ToPlugin::Start { setups });
+        lease.line.send(ToPlugin::Start { setups });
         let ready = tokio::select! {
             biased;
             ready = once_set(&lease.ready) => ready.map_err(|error| format!("did not start: {error}")),
-            reason = lease.ended() => Err(reason),
+            reason = lease.line.ended() => Err(reason),
             () = tokio::time::sleep_until(deadline) => Err(late()),
         };
         ready.map_err(failed)?;
@@ -193,7 +171,7 @@ impl Instance {
     }
 
     /// In the order of registration. Every key's plugin is among the members.
-    pub fn contributions(&self) -> Ref<'_, BTreeMap<Key, (Contribution, Option<StatusItem>)>> {
+    pub fn contributions(&self) -> Ref<'_, Contributions> {
         self.contributions.borrow()
     }
 
@@ -231,23 +209,27 @@ impl Instance {
         if old == options {
             return;
         }
-        self.send(ToPlugin::Options(plugin, options.clone()));
+        self.line.send(ToPlugin::Options(plugin, options.clone()));
         for (_, (contribution, _)) in self.contributions().iter().filter(|it| it.0.plugin == plugin)
         {
             if let Contribution::Setting(setting) = contribution
                 && setting.value(old.get(&setting.key)) != setting.value(options.get(&setting.key))
             {
-                self.tell_own(Some(plugin), &SettingChange { key: setting.key.clone() });
+                self.tell_own(Some(plugin), None, &SettingChange { key: setting.key.clone() });
             }
         }
     }
 
     /// Calls a hook of one of its plugins, or of all, without waiting.
-    pub fn tell_own<H: Hook>(self: &Rc<Self>, plugin: Option<usize>, news: &H) {
-        for (&key, (contribution, _)) in self.contributions().iter() {
-            let is_hook = matches!(contribution, Contribution::Hook(name) if name == H::NAME);
-            if is_hook && plugin.is_none_or(|plugin| plugin == key.plugin) {
-                self.tell(Letter { key, session: None, news: News::Other(json!(news)) });
+    pub fn tell_own<H: Hook>(
+        self: &Rc<Self>,
+        plugin: Option<usize>,
+        session: Option<String>,
+        news: &H,
+    ) {
+        for key in self.hooks::<H>() {
+            if plugin.is_none_or(|plugin| plugin == key.plugin) {
+                self.tell(Letter { key, session: session.clone(), news: News::Other(json!(news)) });
             }
         }
     }
@@ -260,9 +242,18 @@ impl Instance {
         &self.services.surfaces
     }
 
-    /// Its first contribution that is `wanted`.
+    /// Its contributions that are `wanted`.
+    pub fn all(&self, wanted: impl Fn(&Contribution) -> bool) -> Vec<Key> {
+        self.contributions().iter().filter(|(_, (it, _))| wanted(it)).map(|(key, _)| *key).collect()
+    }
+
+    /// The first of those.
     pub fn find(&self, wanted: impl Fn(&Contribution) -> bool) -> Option<Key> {
-        self.contributions().iter().find(|(_, (it, _))| wanted(it)).map(|(key, _)| *key)
+        self.all(wanted).first().copied()
+    }
+
+    pub fn hooks<H: Hook>(&self) -> Vec<Key> {
+        self.all(|it| matches!(it, Contribution::Hook(name) if name == H::NAME))
     }
 
     /// Opens the views that the version before it has open.
@@ -275,71 +266,16 @@ impl Instance {
                 let call = Invocation { session, ..Invocation::new(key, args.into()) };
                 let this = self.clone();
                 self.env.spawn(async move {
-                    let reply = this.clone().call(call).await;
+                    let reply = this.line.begin(call).reply().await;
                     reply.inspect_err(|error| this.note_failure(key, error))
                 });
             }
         }
     }
 
-    /// Waits until its status items are up to date.
-    pub async fn draw_status(&self) {
-        let id = self.next_call.replace(self.next_call.get() + 1);
-        let (reply, drawn) = oneshot::channel();
-        self.calls.borrow_mut().insert(id, Waiting { reply, progress: None, last_news: None });
-        self.send(ToPlugin::Draw(id));
-        let _ = timeout(ACKNOWLEDGE, drawn).await;
-    }
-
-    pub fn cancel_dialogs(&self) {
-        self.services.cancel_dialogs();
-    }
-
-    pub fn is_running(&self) -> bool {
-        self.ended.borrow().is_none()
-    }
-
-    /// Waits for its end, and completes "it …".
-    pub async fn ended(&self) -> String {
-        once_set(&self.ended).await
-    }
-
-    /// Dropping the future cancels the call.
-    pub async fn call(self: Rc<Self>, call: Invocation) -> Reply {
-        let Invocation { key, session, input, limit, progress } = call;
-        let id = self.next_call.replace(self.next_call.get() + 1);
-        let (sender, mut reply) = oneshot::channel();
-        if self.is_running() && self.send(ToPlugin::Call { id, key, session, input }) {
-            self.calls
-                .borrow_mut()
-                .insert(id, Waiting { reply: sender, progress, last_news: None });
-        } else {
-            return Err("it is not running".into());
-        }
-        let _open = OpenCall(&self, id);
-        let Some(limit) = limit else { return reply.await.unwrap_or_else(|e| Err(e.to_string())) };
-        let mut since = Instant::now();
-        loop {
-            if let Ok(reply) = timeout(limit.saturating_sub(since.elapsed()), &mut reply).await {
-                return reply.unwrap_or_else(|error| Err(error.to_string()));
-            }
-            let news = self.calls.borrow().get(&id).and_then(|call| call.last_news);
-            match self.services.last_dialog().max(news) {
-                Some(sign_of_life) if sign_of_life > since => since = sign_of_life,
-                _ => return Err(format!("it did not answer within {} s", limit.as_secs_f32())),
-            }
-        }
-    }
-
-    fn send(&self, message: ToPlugin) -> bool {
-        self.to_plugin.try_send(message).is_ok()
-    }
-
-    /// The first reason stands.
-    fn end(&self, reason: String) {
-        if self.is_running() {
-            self.ended.send_replace(Some(reason));
-        }
+    /// Takes its dialogs and views off the screen, for good.
+    pub fn retire(&self) {
+        self.services.retire();
     }
 
     async fn converse(self: Rc<Self>, mut link: Link, _alive: watch::Receiver<()>) {
@@ -352,17 +288,17 @@ impl Instance {
             std::future::pending().await
         };
         let stop = async {
-            self.stopping.cancelled().await;
-            self.cancel_dialogs();
+            self.line.stopping.cancelled().await;
+            self.retire();
             let _ = timeout(STOP, self.courier.done()).await;
-            self.send(ToPlugin::Stop);
+            self.line.send(ToPlugin::Stop);
             sleep(STOP).await;
             self.owner
                 .note(&format!("It did not stop within {} s, and was ended.", STOP.as_secs()));
         };
         let reason = tokio::select! {
             biased;
-            reason = self.ended() => reason,
+            reason = self.line.ended() => reason,
             () = stop => "did not stop when asked".into(),
             reason = &mut link.driver => reason,
             fault = listen => fault,
@@ -371,36 +307,20 @@ impl Instance {
         while let Ok(message) = link.from_plugin.try_recv() {
             let _ = self.receive(message);
         }
-        let reason = if self.stopping.is_cancelled() { "was stopped".into() } else { reason };
-        for (_, call) in self.calls.take() {
-            let _ = call.reply.send(Err(format!("it {reason}")));
-        }
+        let reason = if self.line.stopping.is_cancelled() { "was stopped".into() } else { reason };
+        self.line.fail_all(&reason);
         self.services.end();
-        self.end(reason);
+        self.line.end(reason);
     }
 
     fn receive(&self, message: FromPlugin) -> Result<(), String> {
         let member = |index: usize| self.members.get(index).ok_or("named a plugin it lacks");
         match message {
-            FromPlugin::Reply(id, reply) => {
-                if let Some(call) = self.calls.borrow_mut().remove(&id) {
-                    let _ = call.reply.send(reply);
-                }
-                return Ok(());
-            }
-            FromPlugin::Progress(id, news) => {
-                let progress = self.calls.borrow_mut().get_mut(&id).and_then(|call| {
-                    call.last_news = call.progress.is_some().then(Instant::now);
-                    call.progress.clone()
-                });
-                if let Some(progress) = progress {
-                    progress(news);
-                }
-                return Ok(());
-            }
-            FromPlugin::Request { id, plugin, service } => {
-                return self.services.serve(&member(plugin)?.0, id, service);
-            }
+            FromPlugin::Reply(id, reply) => self.line.take_reply(id, reply),
+            FromPlugin::Progress(id, news) => self.line.take_progress(id, news),
+            FromPlugin::Request { id, plugin, call, service } => self
+                .services
+                .serve(Asker { plugin: member(plugin)?.0.clone(), id, call }, service)?,
             FromPlugin::Patch(id, patch) => self.surfaces().patch(id, patch),
             FromPlugin::Cancel(id) => self.services.withdraw(id),
             FromPlugin::Hello { .. } => return Err("said hello twice".into()),
@@ -410,47 +330,18 @@ impl Instance {
                 if self.contributions.borrow().len() >= MAX_CONTRIBUTIONS {
                     return Err(format!("made over {MAX_CONTRIBUTIONS} contributions"));
                 }
-                self.contributions.borrow_mut().insert(key, (contribution, None));
+                self.change().insert(key, (contribution, None));
             }
-            FromPlugin::Withdraw(key) => drop(self.contributions.borrow_mut().remove(&key)),
+            FromPlugin::Withdraw(key) => drop(self.change().remove(&key)),
             FromPlugin::Show(key, view) => {
-                self.contributions.borrow_mut().entry(key).and_modify(|it| it.1 = Some(view));
+                self.change().entry(key).and_modify(|it| it.1 = Some(view));
             }
         }
-        self.env.changed();
         Ok(())
     }
-}
 
-/// Cancels a call whose caller has stopped waiting.
-struct OpenCall<'a>(&'a Rc<Instance>, u64);
-
-impl Drop for OpenCall<'_> {
-    fn drop(&mut self) {
-        let (instance, id) = (self.0.clone(), self.1);
-        let (sender, acknowledged) = oneshot::channel();
-        match instance.calls.borrow_mut().get_mut(&id) {
-            Some(waiting) if !instance.stopping.is_cancelled() => {
-                *waiting = Waiting { reply: sender, progress: None, last_news: None }
-            }
-            _ => return,
-        }
-        instance.send(ToPlugin::Cancel(id));
-        self.0.env.spawn(async move {
-            if timeout(ACKNOWLEDGE, acknowledged).await.is_err() {
-                instance.end("was stuck in a handler".into());
-            }
-        });
-    }
-}
-
-async fn once_set<T: Clone>(value: &watch::Sender<Option<T>>) -> T {
-    let mut changes = value.subscribe();
-    loop {
-        if let Some(value) = changes.borrow_and_update().clone() {
-            return value;
-        }
-        // The sender is borrowed, so this cannot fail.
-        let _ = changes.changed().await;
+    fn change(&self) -> RefMut<'_, Contributions> {
+        self.env.changed();
+        self.contributions.borrow_mut()
     }
 }

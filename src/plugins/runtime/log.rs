@@ -89,7 +89,7 @@ impl Log {
     /// `text` without any provider's key.
     pub fn redact(&self, text: &str) -> String {
         let mut secrets = self.secrets.borrow_mut();
-        let secrets = secrets.get_or_insert_with(|| self.env.host.secrets().values);
+        let secrets = secrets.get_or_insert_with(|| self.env.secrets().values);
         let keys = secrets.iter().filter(|key| !key.is_empty());
         keys.fold(text.to_owned(), |text, key| text.replace(key, "[redacted]"))
     }

@@ -4,6 +4,7 @@ mod courier;
 mod data;
 mod database;
 mod instance;
+mod line;
 mod local;
 mod log;
 mod mailbox;
@@ -16,7 +17,8 @@ use alta_plugin_api::wire::{FromPlugin, ToPlugin};
 use futures_util::future::LocalBoxFuture;
 use tokio::sync::mpsc;
 
-pub use instance::{Instance, Invocation, Lease, Owner, StartError};
+pub use instance::{Instance, Lease, Owner, StartError};
+pub use line::Invocation;
 pub use local::host;
 pub use log::Log;
 pub use mailbox::{Letter, News};

@@ -11,10 +11,13 @@ use std::{
     time::Duration,
 };
 
-use alta_plugin_api::wire::{FromPlugin, HOSTED, MAX_MESSAGE, ToPlugin};
+use alta_plugin_api::{
+    socket::{self, Reader, Writer},
+    wire::{FromPlugin, HOSTED, MAX_MESSAGE, ToPlugin},
+};
 use tokio::{
-    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
-    net::unix::{OwnedReadHalf, OwnedWriteHalf, pipe},
+    io::{AsyncBufReadExt, AsyncReadExt, BufReader},
+    net::unix::pipe,
     process::Command,
     sync::mpsc,
     time::timeout,
@@ -40,9 +43,8 @@ pub fn spawn(env: &Env, binary: &Path, log: Rc<Log>) -> io::Result<Link> {
         .stdin(OwnedFd::from(theirs))
         .stdout(printed.try_clone()?)
         .stderr(printed);
-    let mut group = Group::spawn_untethered(env.host.secrets().hidden_from(command))?;
-    ours.set_nonblocking(true)?;
-    let (reader, writer) = tokio::net::UnixStream::from_std(ours)?.into_split();
+    let mut group = Group::spawn_untethered(env.secrets().hidden_from(command))?;
+    let (reader, writer) = socket::split(ours)?;
     let output = pipe::Receiver::from_owned_fd(output.into())?;
     let logging = tokio::task::spawn_local(async move { log.record(output).await });
 
@@ -71,7 +73,7 @@ pub fn spawn(env: &Env, binary: &Path, log: Rc<Log>) -> io::Result<Link> {
 }
 
 /// Reads until the plugin hangs up, or fails with what it did wrong.
-async fn read(reader: OwnedReadHalf, incoming: mpsc::Sender<FromPlugin>) -> Result<(), String> {
+async fn read(reader: Reader, incoming: mpsc::Sender<FromPlugin>) -> Result<(), String> {
     let mut reader = BufReader::new(reader);
     loop {
         let mut line = Vec::new();
@@ -87,7 +89,7 @@ async fn read(reader: OwnedReadHalf, incoming: mpsc::Sender<FromPlugin>) -> Resu
     }
 }
 
-async fn write(mut writer: OwnedWriteHalf, mut outgoing: mpsc::Receiver<ToPlugin>) {
+async fn write(mut writer: Writer, mut outgoing: mpsc::Receiver<ToPlugin>) {
     while let Some(message) = outgoing.recv().await {
         // If the plugin is gone, the reader finds that out after its last messages.
         if let Ok(line) = encode(&message) {

@@ -13,12 +13,12 @@ use anyhow::ensure;
 use futures_util::FutureExt;
 use serde_json::Value;
 use tokio::{
-    sync::{Mutex, mpsc},
+    sync::Mutex,
     task::{AbortHandle, spawn_blocking, spawn_local},
     time::Instant,
 };
 
-use super::{Owner, data, database::Connection, surfaces::Surfaces};
+use super::{Owner, data, database::Connection, line::Line, surfaces::Surfaces};
 use crate::{
     plugins::{SessionRequest, env::Env},
     protocol::{Answer, Form, Item, Place, Tone},
@@ -32,18 +32,43 @@ const MAX_OPEN: usize = 256;
 const MAX_CONNECTIONS: usize = 16;
 const MAX_NOTICE: usize = 16 << 10;
 
+/// Where a request comes from.
+#[derive(Clone)]
+pub(super) struct Asker {
+    pub plugin: String,
+    /// None if no reply is wanted.
+    pub id: Option<u64>,
+    /// The call whose handler asks, if one does.
+    pub call: Option<u64>,
+}
+
 /// Serves the requests of one process.
 pub struct Services {
     env: Rc<Env>,
     owner: Rc<dyn Owner>,
     pub surfaces: Rc<Surfaces>,
-    replies: mpsc::Sender<ToPlugin>,
+    line: Rc<Line>,
     open: RefCell<HashMap<u64, Open>>,
-    last_dialog: Cell<Option<Instant>>,
-    window: Cell<(Instant, u32)>,
+    /// A version that has been replaced is no longer drawn.
+    is_retired: Cell<bool>,
+    demands: Rate,
+    cards: Rate,
     /// Saved values are read and written in the order of the requests.
     data_turn: Rc<Mutex<()>>,
     connections: RefCell<HashMap<(String, u64), Connection>>,
+}
+
+/// When the current window began, and how many demands it has had.
+#[derive(Default)]
+struct Rate(Cell<Option<(Instant, u32)>>);
+
+impl Rate {
+    fn admit(&self) -> bool {
+        let current = self.0.get().filter(|(since, _)| since.elapsed() < WINDOW);
+        let (since, count) = current.unwrap_or((Instant::now(), 0));
+        self.0.set(Some((since, count + 1)));
+        count < MAX_DEMANDS
+    }
 }
 
 /// A request that has not been answered yet.
@@ -53,30 +78,30 @@ struct Open {
 }
 
 impl Services {
-    pub fn new(env: Rc<Env>, owner: Rc<dyn Owner>, replies: mpsc::Sender<ToPlugin>) -> Rc<Self> {
+    pub fn new(env: Rc<Env>, owner: Rc<dyn Owner>, line: Rc<Line>) -> Rc<Self> {
         Rc::new(Self {
-            surfaces: Surfaces::new(env.clone(), replies.clone()),
+            surfaces: Surfaces::new(env.clone(), line.clone()),
             env,
             owner,
-            replies,
+            line,
             open: RefCell::default(),
-            last_dialog: Cell::new(None),
-            window: Cell::new((Instant::now(), 0)),
+            is_retired: Cell::new(false),
+            demands: Rate::default(),
+            cards: Rate::default(),
             data_turn: Rc::default(),
             connections: RefCell::default(),
         })
     }
 
     /// Fails if the plugin asks for too much.
-    pub fn serve(
-        self: &Rc<Self>,
-        plugin: &str,
-        id: Option<u64>,
-        service: Service,
-    ) -> Result<(), String> {
-        self.admit(plugin, &service)?;
-        let (env, plugin) = (self.env.clone(), plugin.to_owned());
-        let trial = self.surfaces.trial.borrow().clone();
+    pub(super) fn serve(self: &Rc<Self>, asker: Asker, service: Service) -> Result<(), String> {
+        let (env, Asker { plugin, id, call }) = (self.env.clone(), asker.clone());
+        if let Some(refusal) = self.refusal(&plugin, id, &service)? {
+            self.owner.note(refusal);
+            id.map(|id| self.line.send(ToPlugin::Reply(id, Err(refusal.into()))));
+            return Ok(());
+        }
+        let trial = self.surfaces.trial_of(call);
         match service {
             Service::Notify(text) if let Some(trial) = &trial => trial.note("notice", text),
             Service::Notify(text) => env.host.notice(Tone::Info, signed(&plugin, &text)),
@@ -87,11 +112,11 @@ impl Services {
             Service::Confirm(title) => {
                 let options = vec!["Yes".into(), "No".into()];
                 let form = Form::Decision { detail: String::new(), options };
-                self.ask(plugin, id, title, form, |index| (index == 0).into());
+                self.ask(asker, title, form, |index| (index == 0).into());
             }
             Service::Input { title, initial, secret } => {
                 let form = Form::Input { initial, hint: String::new(), secret };
-                self.ask(plugin, id, title, form, |_| Value::Null);
+                self.ask(asker, title, form, |_| Value::Null);
             }
             Service::Select { items, .. } if items.is_empty() => {
                 self.answer(id, ready(Ok(Value::Null)));
@@ -99,16 +124,23 @@ impl Services {
             Service::Select { title, items } => {
                 let items = items.into_iter().map(|label| Item { label, detail: String::new() });
                 let form = Form::Select { items: items.collect(), selected: 0 };
-                self.ask(plugin, id, title, form, Value::from);
+                self.ask(asker, title, form, Value::from);
             }
             Service::EditText { title, initial } => {
-                self.ask(plugin, id, title, Form::Text { initial }, |_| Value::Null);
+                self.ask(asker, title, Form::Text { initial }, |_| Value::Null);
+            }
+            Service::Surface(Place::Dialog(_) | Place::View { .. }) if self.is_retired.get() => {
+                self.answer(id, ready(Ok(Value::Null)));
             }
             Service::Surface(place) => {
                 let is_dialog = matches!(place, Place::Dialog(_) | Place::View { .. });
-                let shown =
-                    self.surfaces.open(id.ok_or("opened a surface with no id")?, plugin, place);
-                self.begin(id, is_dialog, shown.map(|()| Ok(Value::Null)));
+                let request = id.ok_or("opened a surface with no id")?;
+                let shown = self.surfaces.open(request, asker.clone(), place).map(|()| Value::Null);
+                if is_dialog {
+                    self.await_user(&asker, shown)
+                } else {
+                    self.answer(id, shown.map(Ok))
+                }
             }
             Service::Print(line) => env.host.print(line),
             Service::Stdin => self.answer(id, async move { Ok(env.host.stdin().await?.into()) }),
@@ -146,16 +178,12 @@ impl Services {
         Ok(())
     }
 
-    /// When the plugin last waited for the user, which may be now.
-    pub fn last_dialog(&self) -> Option<Instant> {
-        if self.dialogs().is_empty() { self.last_dialog.get() } else { Some(Instant::now()) }
-    }
-
     pub fn withdraw(&self, id: u64) {
         self.close(id, Ok(Value::Null));
     }
 
-    pub fn cancel_dialogs(&self) {
+    pub fn retire(&self) {
+        self.is_retired.set(true);
         self.dialogs().into_iter().for_each(|id| self.withdraw(id));
     }
 
@@ -169,10 +197,16 @@ impl Services {
         self.open.borrow().iter().filter(|(_, open)| open.is_dialog).map(|(id, _)| *id).collect()
     }
 
-    fn admit(&self, plugin: &str, service: &Service) -> Result<(), String> {
+    /// Why this one request is not served, if it is not. Fails if the plugin floods the user.
+    fn refusal(
+        &self,
+        plugin: &str,
+        id: Option<u64>,
+        service: &Service,
+    ) -> Result<Option<&'static str>, String> {
         use alta_plugin_api::wire::SessionAction::{Draft, Entries, Info, List};
-        if self.open.borrow().len() >= MAX_OPEN {
-            return Err(format!("had over {MAX_OPEN} requests open at once"));
+        if id.is_some() && self.open.borrow().len() >= MAX_OPEN {
+            return Ok(Some("A request was refused, since 256 were open at once."));
         }
         let is_unseen = matches!(
             service,
@@ -188,15 +222,16 @@ impl Services {
         if is_unseen
             || matches!(service, Service::Surface(it) if self.surfaces.replaces(plugin, it))
         {
-            return Ok(());
+            return Ok(None);
         }
-        let (since, count) = match self.window.get() {
-            (since, count) if since.elapsed() < WINDOW => (since, count + 1),
-            _ => (Instant::now(), 1),
-        };
-        self.window.set((since, count));
-        let calm = count <= MAX_DEMANDS && self.dialogs().len() < MAX_DIALOGS;
-        calm.then_some(()).ok_or_else(|| "flooded altatui with notices, prompts or dialogs".into())
+        // A card for each call of a busy script is no fault of the plugin's.
+        if matches!(service, Service::Surface(Place::Card(..))) {
+            let refusal = "A card was left out, since over 100 came within 5 s.";
+            return Ok((!self.cards.admit()).then_some(refusal));
+        }
+        let calm = self.demands.admit() && self.dialogs().len() < MAX_DIALOGS;
+        calm.then_some(None)
+            .ok_or_else(|| "flooded altatui with notices, prompts or dialogs".into())
     }
 
     fn run_sql(
@@ -212,31 +247,36 @@ impl Services {
             Entry::Vacant(new) => {
                 ensure!(has_room, "too many transactions are open at once");
                 let folder = data::user_folder(&self.env.paths, &new.key().0);
-                new.insert(Connection::open(folder)?)
+                new.insert(Connection::open(folder.join(self.owner.database_name()))?)
             }
         };
         Ok(connection.run(sql))
     }
 
-    fn ask(
-        self: &Rc<Self>,
-        plugin: String,
-        id: Option<u64>,
-        title: String,
-        form: Form,
-        chosen: fn(usize) -> Value,
-    ) {
-        let (env, trial) = (self.env.clone(), self.surfaces.trial.borrow().clone());
-        self.begin(id, true, async move {
+    fn ask(self: &Rc<Self>, asker: Asker, title: String, form: Form, chosen: fn(usize) -> Value) {
+        let (env, trial) = (self.env.clone(), self.surfaces.trial_of(asker.call));
+        let session = asker.call.and_then(|call| self.line.session_of(call));
+        let plugin = Some(asker.plugin.clone());
+        self.await_user(&asker, async move {
             let answer = match trial {
                 Some(trial) => trial.answer(&title, form),
-                None => env.host.ask(title, Some(plugin), form).await,
+                None => env.host.ask_in(session, title, plugin, form).await,
             };
-            Ok(match answer {
+            match answer {
                 Answer::Chosen(index) => chosen(index),
                 Answer::Text(text) => text.into(),
                 _ => Value::Null,
-            })
+            }
+        });
+    }
+
+    /// The clock of the call that asks stands still meanwhile.
+    fn await_user(self: &Rc<Self>, asker: &Asker, dialog: impl Future<Output = Value> + 'static) {
+        // Headless, a dialog takes no time, and must not buy a hook any.
+        let pause = asker.call.filter(|_| !self.env.headless).map(|call| self.line.pause(call));
+        self.begin(asker.id, true, async move {
+            let _pause = pause;
+            Ok(dialog.await)
         });
     }
 
@@ -266,11 +306,7 @@ impl Services {
     fn close(&self, id: u64, reply: Reply) {
         let Some(open) = self.open.borrow_mut().remove(&id) else { return };
         open.work.abort();
-        // Headless, a dialog takes no time, and must not buy a hook any.
-        if open.is_dialog && !self.env.headless {
-            self.last_dialog.set(Some(Instant::now()));
-        }
-        let _ = self.replies.try_send(ToPlugin::Reply(id, reply));
+        self.line.send(ToPlugin::Reply(id, reply));
     }
 }
 

@@ -12,14 +12,10 @@ use alta_plugin_api::{
     frame::{Input, Patch},
     wire::ToPlugin,
 };
-use tokio::{
-    sync::{mpsc, watch},
-    task::spawn_local,
-    time::timeout,
-};
+use tokio::{sync::watch, task::spawn_local, time::timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::Trial;
+use super::{Trial, line::Line, services::Asker};
 use crate::{
     plugins::env::Env,
     protocol::{self, Card, Form, Frame, KeyPress, Place, PluginCard, SurfaceId, Viewport},
@@ -32,10 +28,10 @@ const STALL: Duration = Duration::from_secs(2);
 
 pub struct Surfaces {
     env: Rc<Env>,
-    to_plugin: mpsc::Sender<ToPlugin>,
+    line: Rc<Line>,
     /// By the request that opened each.
     open: RefCell<BTreeMap<u64, Rc<Surface>>>,
-    /// While there is one, it gets what the user would.
+    /// While there is one, it gets what its command would show the user.
     pub trial: RefCell<Option<Rc<Trial>>>,
 }
 
@@ -47,6 +43,8 @@ struct Surface {
     unanswered: watch::Sender<usize>,
     closed: CancellationToken,
     trial: Option<Rc<Trial>>,
+    /// That of the call which opened it.
+    session: Option<String>,
 }
 
 /// Takes a surface off the screen, however its request ends.
@@ -57,31 +55,31 @@ impl Drop for Listed {
         let Self(surfaces, surface) = self;
         surfaces.open.borrow_mut().remove(&surface.request);
         surface.trial.iter().for_each(|trial| trial.saw(&surface.seen.borrow()));
-        surfaces.env.changed_for_user();
+        surfaces.env.hurry.notify_waiters();
+        surfaces.env.redrawn.notify_one();
     }
 }
 
 impl Surfaces {
-    pub fn new(env: Rc<Env>, to_plugin: mpsc::Sender<ToPlugin>) -> Rc<Self> {
-        Rc::new(Self { env, to_plugin, open: RefCell::default(), trial: RefCell::default() })
+    pub fn new(env: Rc<Env>, line: Rc<Line>) -> Rc<Self> {
+        Rc::new(Self { env, line, open: RefCell::default(), trial: RefCell::default() })
     }
 
     /// The future ends when the host closes the surface, and dropping it does that too.
-    pub fn open(
+    pub(super) fn open(
         self: &Rc<Self>,
         request: u64,
-        plugin: String,
+        Asker { plugin, call, .. }: Asker,
         place: Place,
     ) -> impl Future<Output = ()> + use<> {
         let replaced = self.live_card(&plugin, &place).inspect(|card| card.closed.cancel());
         let frame = replaced.and_then(|card| card.seen.borrow().frame.clone());
-        let frame = frame.map(|old| Frame { rows: old.rows, ..Frame::default() });
+        let frame = frame.map(|old| Rc::new(Frame { rows: old.rows.clone(), ..Frame::default() }));
         let id = SurfaceId(self.env.surfaces.replace(self.env.surfaces.get() + 1));
-        // A command is tried for no session, so a session's card is none of its doing.
-        let is_own = !matches!(place, Place::Region(_) | Place::Tool(_) | Place::Card(Some(_), _));
         let surface = Rc::new(Surface {
             request,
-            trial: self.trial.borrow().clone().filter(|_| is_own),
+            trial: self.trial_of(call),
+            session: call.and_then(|call| self.line.session_of(call)),
             seen: RefCell::new(protocol::Surface { id, plugin, place, frame, is_stalled: false }),
             viewport: Cell::new(None),
             unanswered: watch::Sender::new(0),
@@ -89,6 +87,7 @@ impl Surfaces {
         });
         self.open.borrow_mut().insert(request, surface.clone());
         self.fit(&surface);
+        self.env.redrawn.notify_one();
         if let (Place::Card(session, card), None) = (surface.place(), &surface.trial) {
             // On its own, so that the card is kept even if its plugin ends first.
             spawn_local(keep_card(self.env.clone(), surface.clone(), session, card));
@@ -99,9 +98,14 @@ impl Surfaces {
             tokio::select! {
                 () = surface.closed.cancelled() => {}
                 () = surfaces.attend(surface) => {}
-                () = surface.watch_for_stalls(&surfaces.env) => {}
+                () = surface.watch_for_stalls(surfaces) => {}
             }
         }
+    }
+
+    /// The trial that this call belongs to, if any.
+    pub(super) fn trial_of(&self, call: Option<u64>) -> Option<Rc<Trial>> {
+        self.trial.borrow().clone().filter(|trial| call.is_some() && trial.call.get() == call)
     }
 
     /// Whether a surface in this place would only replace a live card.
@@ -114,10 +118,11 @@ impl Surfaces {
         let Some(viewport) = surface.viewport.get() else { return };
         if patch.answers {
             surface.unanswered.send_modify(|count| *count = count.saturating_sub(1));
-            self.env.changed_for_user();
+            self.env.hurry.notify_waiters();
         }
-        surface.seen.borrow_mut().frame.get_or_insert_default().apply(patch, viewport);
-        self.env.changed();
+        let mut seen = surface.seen.borrow_mut();
+        Rc::make_mut(seen.frame.get_or_insert_default()).apply(patch, viewport.rows);
+        self.env.redrawn.notify_one();
     }
 
     /// Those that the user is to see.
@@ -167,7 +172,10 @@ impl Surfaces {
             Place::Dialog(_) | Place::View { .. } | Place::Output if is_unseen => {}
             // A command line has no queue of questions, and shows it as it does a view.
             Place::Dialog(title) if !self.env.headless => {
-                self.env.host.ask(title, Some(plugin), Form::Widget(id)).await;
+                self.env
+                    .host
+                    .ask_in(surface.session.clone(), title, Some(plugin), Form::Widget(id))
+                    .await;
             }
             _ => pending().await,
         }
@@ -184,7 +192,7 @@ impl Surfaces {
     }
 
     fn send(&self, surface: &Surface, input: Input) {
-        if self.to_plugin.try_send(ToPlugin::Surface(surface.request, input)).is_ok() {
+        if self.line.send(ToPlugin::Surface(surface.request, input)) {
             surface.unanswered.send_modify(|count| *count += 1);
         }
     }
@@ -210,14 +218,15 @@ impl Surface {
         let _ = self.unanswered.subscribe().wait_for(|count| *count == 0).await;
     }
 
-    async fn watch_for_stalls(&self, env: &Env) {
+    async fn watch_for_stalls(&self, surfaces: &Surfaces) {
         let mark = |is_stalled| {
             self.seen.borrow_mut().is_stalled = is_stalled;
-            env.changed();
+            surfaces.env.redrawn.notify_one();
         };
         while self.unanswered.subscribe().wait_for(|count| *count > 0).await.is_ok() {
             if timeout(STALL, self.answered()).await.is_err() {
                 mark(true);
+                surfaces.line.check_pulse();
                 self.answered().await;
                 mark(false);
             }
@@ -233,7 +242,7 @@ async fn keep_card(env: Rc<Env>, surface: Rc<Surface>, session: Option<String>, 
     };
     if let Some(is_drawn) = surface.closed.run_until_cancelled(is_final).await {
         let protocol::Surface { plugin, frame, .. } = surface.seen.borrow().clone();
-        let frame = frame.filter(|frame| is_drawn && !frame.is_empty());
+        let frame = frame.filter(|frame| is_drawn && !frame.is_empty()).map(Rc::unwrap_or_clone);
         env.host.keep_card(session, PluginCard { plugin, card, frame });
         surface.closed.cancel();
     }

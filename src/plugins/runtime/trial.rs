@@ -1,11 +1,16 @@
 //! A stand-in for the user, with which a plugin's commands are tried and its widgets read as text.
 
-use std::{cell::RefCell, collections::VecDeque};
+use std::{
+    cell::{Cell, RefCell},
+    collections::VecDeque,
+};
 
 use crate::protocol::{Answer, Form, KeyPress, Place, Region, Size, Surface};
 
 pub struct Trial {
     pub size: Size,
+    /// The call of the command that is tried. What other calls ask goes to the user.
+    pub call: Cell<Option<u64>>,
     keys: RefCell<Vec<KeyPress>>,
     answers: RefCell<VecDeque<String>>,
     /// What the user would have seen, in order: what it was, and its text.
@@ -16,7 +21,7 @@ impl Trial {
     /// `keys` go to the first custom dialog or view, and `answers` to the other dialogs in turn.
     pub fn new(size: Size, keys: Vec<KeyPress>, answers: Vec<String>) -> Self {
         let answers = RefCell::new(answers.into());
-        Self { size, keys: keys.into(), answers, sights: RefCell::default() }
+        Self { size, call: Cell::new(None), keys: keys.into(), answers, sights: RefCell::default() }
     }
 
     pub fn take_sights(&self) -> Vec<(String, String)> {

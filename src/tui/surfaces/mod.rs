@@ -69,7 +69,7 @@ impl Pane {
             return text::last(vec![text::clip(notice, width)], height).into();
         }
         let blank = Frame::default();
-        let frame = frame.as_ref().unwrap_or(&blank);
+        let frame = frame.as_deref().unwrap_or(&blank);
         let mut cells = Panel::from(cell_rows(frame, width));
         cells.rows.truncate(height);
         cells.cursor = frame.cursor.map(|(x, y)| Cursor { row: y.into(), column: x.into() });
@@ -138,7 +138,7 @@ pub fn markdown_rows(text: &str, width: usize) -> Vec<Row> {
 
 fn cell_rows(frame: &Frame, width: usize) -> Vec<Row> {
     let rows = frame.rows.iter().map(|runs| {
-        let row: Row = runs.iter().map(|run| text::span(&run.text, run.style)).collect();
+        let row = text::drawn(runs);
         if row.width() <= width { row } else { text::split(&row, width).next().unwrap_or_default() }
     });
     rows.collect()

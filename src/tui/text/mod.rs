@@ -5,8 +5,7 @@ mod wrap;
 use std::{borrow::Cow, mem};
 
 use ratatui::{
-    buffer::Buffer,
-    style::{Color, Style},
+    style::Style,
     text::{Line, Span},
 };
 use unicode_segmentation::UnicodeSegmentation;
@@ -15,7 +14,7 @@ use unicode_width::UnicodeWidthStr;
 pub use wrap::{Margin, Wrapper, wrap};
 
 use super::theme;
-use crate::protocol::printable;
+use crate::protocol::{Run, printable};
 
 pub type Row = Line<'static>;
 
@@ -124,18 +123,7 @@ pub fn last(mut rows: Vec<Row>, height: usize) -> Vec<Row> {
     rows.split_off(rows.len().saturating_sub(height))
 }
 
-/// What a ratatui widget drew on one row of a buffer.
-pub fn buffer_row(buffer: &Buffer, y: u16) -> Row {
-    let (mut spans, mut covered) = (Vec::new(), 0);
-    for cell in (0..buffer.area.width).filter_map(|x| buffer.cell((x, y))) {
-        if covered > 0 {
-            covered -= 1;
-            continue;
-        }
-        covered = cell.symbol().width().saturating_sub(1);
-        let colour = |colour| Some(colour).filter(|&colour| colour != Color::Reset);
-        let style = Style { fg: colour(cell.fg), bg: colour(cell.bg), ..Style::new() };
-        append(&mut spans, cell.symbol(), style.add_modifier(cell.modifier));
-    }
-    spans.into()
+/// What a ratatui widget drew on one row.
+pub fn drawn(runs: &[Run]) -> Row {
+    runs.iter().map(|run| span(&run.text, run.style)).collect()
 }

@@ -21,11 +21,11 @@ fn events_come_in_order_with_their_session_and_deltas_only_on_request() {
     };
     let all = seen(&world);
     let names: Vec<_> = all.iter().filter_map(|it| name(&it["event"])).collect();
-    let expected = "SessionOpened ModelChanged RunStarted User ProviderFailed Notice Response \
+    let expected = "SessionOpened SessionShown ModelChanged RunStarted User ProviderFailed Notice Response \
                     ToolStarted Tool Reasoning Assistant Response RunEnded";
     assert_eq!(names.join(" "), expected);
     assert!(all.iter().all(|it| it["session"].is_string() && it["session"] == all[0]["session"]));
-    assert_eq!(all[11]["event"]["Response"]["usage"]["input"], 500);
+    assert_eq!(all[12]["event"]["Response"]["usage"]["input"], 500);
 
     add_every(&world, "streams", &["deltas"]);
     world.run(&[]).succeeds();

@@ -52,6 +52,8 @@ fn a_guard_that_fails_its_very_first_start_is_missed() {
         &SHOUT.replace(".run()", ".on_start(async |_| Err(\"no\".into())).run()"),
     );
     assert_has(world.result(forced()), "could not check this call");
+    install(&world, "shout", "a mistake");
+    assert_has(world.result(forced()), "could not check this call");
 }
 
 #[test]

@@ -10,6 +10,7 @@ mod guards;
 mod hooks;
 mod live;
 mod mcp;
+mod overlaps;
 mod providers;
 mod requests;
 mod runs;

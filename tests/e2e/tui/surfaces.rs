@@ -5,7 +5,7 @@ use serde_json::json;
 use super::prompt_in;
 use crate::support::{
     Reply, World, assert_has, assert_lacks,
-    plugins::{install_built, records},
+    plugins::{install_built, records, status},
     terminal::*,
     wait_until,
     world::{AUTO, BINARY},
@@ -53,6 +53,8 @@ fn keys_that_are_taken_keep_their_meaning_and_are_reported() {
     let mut terminal = open(&world, &[]);
     terminal.wait_for("/clash of plugin stage gets no key: altatui uses Ctrl+R.");
     terminal.wait_for("/twin of plugin stage gets no key: /dialog has `F5`.");
+    let reported = || status(&world, "stage")["problems"].to_string().contains("uses Ctrl+R");
+    wait_until("its report says so", reported);
     terminal.send("quiet").send(ctrl('g')).wait_for("Ctrl+G: s /shout");
     terminal.send("x").send(ctrl('g')).send("s").wait_for("› QUIET\n");
     terminal.send(ctrl('r')).wait_for("Earlier prompts");
@@ -181,6 +183,9 @@ fn a_widget_that_hangs_is_named_and_esc_closes_it() {
     terminal.send("!").wait_for("Plugin stage is not answering.");
     terminal.send(ESC).wait_for(IDLE);
     terminal.send("typed").wait_for("› typed");
+    terminal.wait_for("was stuck in a handler or a widget");
+    terminal.send(ctrl('u')).wait_for("on stage");
+    terminal.submit("/view again").wait_for("[again]");
 }
 
 #[test]

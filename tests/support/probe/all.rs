@@ -9,6 +9,7 @@
     reason = "they misbehave on purpose"
 )]
 
+mod clerk;
 mod every;
 mod faulty;
 mod plugin;
