@@ -28,13 +28,15 @@ impl Group {
 
     fn start(mut command: Command, is_tethered: bool) -> io::Result<Self> {
         leave_terminal(&mut command, is_tethered);
+        #[cfg(target_os = "linux")]
+        let tether = is_tethered.then(|| super::tether::Tether::tie(&mut command)).transpose()?;
         let child = command.spawn()?;
         let id = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
         Ok(Self {
             child,
             id,
             #[cfg(target_os = "linux")]
-            _tether: id.filter(|_| is_tethered).and_then(|id| super::tether::Tether::new(id).ok()),
+            _tether: tether,
         })
     }
 

@@ -9,10 +9,8 @@ use std::{
     os::fd::{AsRawFd, OwnedFd},
 };
 
-use rustix::{
-    fs::{OFlags, fcntl_setfl},
-    process::Pid,
-};
+use rustix::fs::{OFlags, fcntl_setfl};
+use tokio::process::Command;
 
 /// From Linux's `asm-generic/fcntl.h`. The `libc` crate has it for few targets.
 const F_SETSIG: libc::c_int = 10;
@@ -21,20 +19,23 @@ const F_SETSIG: libc::c_int = 10;
 pub(super) struct Tether([OwnedFd; 2]);
 
 impl Tether {
+    /// Ties the group that `command` will lead. The child does that itself, so that it has started
+    /// nothing before. Where the kernel refuses, the command runs untied.
     #[expect(unsafe_code, reason = "no safe wrapper sets the owner and the signal of a descriptor")]
-    pub fn new(group: Pid) -> io::Result<Self> {
+    pub fn tie(command: &mut Command) -> io::Result<Self> {
         let (reader, writer) = io::pipe()?;
         let tether = Self([reader.into(), writer.into()]);
-        for end in &tether.0 {
-            for (command, value) in
-                [(libc::F_SETOWN, -group.as_raw_pid()), (F_SETSIG, libc::SIGKILL)]
-            {
-                // SAFETY: the descriptor is open, and both commands take an integer.
-                if unsafe { libc::fcntl(end.as_raw_fd(), command, value) } == -1 {
-                    return Err(io::Error::last_os_error());
+        let ends = tether.0.each_ref().map(AsRawFd::as_raw_fd);
+        // SAFETY: between fork and exec this makes only system calls, and each takes integers.
+        unsafe {
+            command.pre_exec(move || {
+                for end in ends {
+                    libc::fcntl(end, libc::F_SETOWN, -libc::getpid());
+                    libc::fcntl(end, F_SETSIG, libc::SIGKILL);
+                    libc::fcntl(end, libc::F_SETFL, libc::O_ASYNC);
                 }
-            }
-            fcntl_setfl(end, OFlags::ASYNC)?;
+                Ok(())
+            });
         }
         Ok(tether)
     }

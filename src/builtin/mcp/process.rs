@@ -15,9 +15,9 @@ use super::Cx;
 /// How long a process has between being asked to end and being killed.
 const GRACE: Duration = Duration::from_millis(500);
 const MAX_LINE: u64 = 4 << 10;
-/// Ends the group `$0` once its own input closes, which happens only if altatui dies. It asks first,
+/// Ends its own group once its input closes, which happens only if altatui dies. It asks first,
 /// since a server may have a browser or a container to close.
-const KEEPER: &str = "read -r never; kill -s TERM -- -$0 && sleep 1; kill -s KILL -- -$0";
+const KEEPER: &str = "trap '' TERM; read -r never; kill -s TERM 0; sleep 1; kill -s KILL 0";
 
 /// A server's process and all that it starts. Dropping this ends them.
 pub(super) struct Process {
@@ -29,18 +29,19 @@ pub(super) struct Process {
 /// Kills a process group when it is dropped.
 struct Group {
     id: Pid,
-    /// Runs [`KEEPER`].
-    _keeper: Option<Child>,
+    /// Runs [`KEEPER`], and leads the group.
+    _keeper: Child,
 }
 
 impl Group {
-    fn led_by(cx: &Cx, leader: &Child) -> Option<Self> {
-        let id = Pid::from_raw(leader.id()?.cast_signed())?;
+    /// It comes before the server, so that there is no moment at which a kill would leave that.
+    fn start(cx: &Cx) -> io::Result<Self> {
         let mut keeper = cx.program("/bin/sh");
-        keeper.args(["-c", KEEPER, &id.to_string()]).current_dir("/").process_group(0);
-        keeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
-        let keeper = keeper.spawn().inspect_err(|error| cx.log(format!("cannot run sh: {error}")));
-        Some(Self { id, _keeper: keeper.ok() })
+        keeper.args(["-c", KEEPER]).current_dir("/").process_group(0);
+        let keeper =
+            keeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        let id = keeper.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+        Ok(Self { id: id.ok_or(io::ErrorKind::NotFound)?, _keeper: keeper })
     }
 
     fn signal(&self, signal: Signal) {
@@ -62,10 +63,9 @@ impl Process {
         mut program: Command,
     ) -> io::Result<(Self, (ChildStdout, ChildStdin))> {
         program.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = program.process_group(0).spawn()?;
-        let pipes = child.stdout.take().zip(child.stdin.take());
-        let (pipes, group) =
-            pipes.zip(Group::led_by(cx, &child)).ok_or(io::ErrorKind::BrokenPipe)?;
+        let group = Group::start(cx)?;
+        let mut child = program.process_group(group.id.as_raw_pid()).spawn()?;
+        let pipes = child.stdout.take().zip(child.stdin.take()).ok_or(io::ErrorKind::BrokenPipe)?;
         let last_line = Rc::<RefCell<String>>::default();
         if let Some(output) = child.stderr.take() {
             let (name, last_line) = (name.to_owned(), last_line.clone());
