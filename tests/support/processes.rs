@@ -4,7 +4,7 @@ use std::fs;
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::{World, wait_until};
+use super::{World, holds_in_time};
 
 /// Whether a process exists and is no zombie.
 pub fn is_alive(process: &str) -> bool {
@@ -52,6 +52,18 @@ impl World {
 
     #[track_caller]
     pub fn wait_for_no_process(&self) {
-        wait_until("no process is left", || self.processes().is_empty());
+        self.end_processes(|| ());
+    }
+
+    /// Does `end` until no process is left. Any that stay are named, and then killed.
+    #[track_caller]
+    pub fn end_processes(&self, end: impl Fn()) {
+        let is_empty = holds_in_time(|| {
+            end();
+            self.processes().is_empty()
+        });
+        let left = self.processes();
+        self.kill("");
+        assert!(is_empty, "these are left: {left:#?}");
     }
 }

@@ -12,7 +12,6 @@ use crate::support::{
     model::Request,
     plugins::{self, PROBE, install_built, probe},
     terminal::*,
-    wait_until,
     world::{AUTO, BINARY},
 };
 
@@ -148,10 +147,9 @@ fn every_session_opens_whole_every_request_was_valid_and_no_process_is_left() {
     let (front_ends, engines) = abuse(&world, &mut dice);
 
     let id = |session: &serde_json::Value| session["id"].as_str().unwrap().to_owned();
-    wait_until("no process is left", || {
+    world.end_processes(|| {
         let live = world.sessions().into_iter().filter(|it| it["standing"].is_string());
         live.for_each(|session| _ = world.altatui(&["session", "stop", &id(&session)]));
-        world.processes().is_empty()
     });
     world.assert_database_is_sound();
     let ids: Vec<_> = world.sessions().iter().map(id).collect();

@@ -19,6 +19,7 @@ use crate::support::{
     Reply, World, assert_lacks,
     plugins::{self, install_built},
     terminal::*,
+    wait_until,
 };
 
 const TEXTS: &[&str] = &[
@@ -244,19 +245,18 @@ fn whatever_a_plugin_answers_a_headless_run_ends_in_order() {
 
 #[test]
 fn whatever_a_plugin_shows_the_terminal_stays_ours_and_works_once_it_is_gone() {
-    let (world, mut dice) = (world(), dice());
+    let (world, mut dice, mut started) = (world(), dice(), 0);
     let mut terminal = Terminal::open(&world, &[]);
     for _ in 0..rounds(40) {
         terminal.resize((dice.u16(20..140), dice.u16(3..50)));
-        world.altatui(&["plugin", "reload", "wire"]);
+        started += u64::from(world.altatui(&["plugin", "reload", "wire"]).code == Some(0));
         assert!(!terminal.is_closed(), "{}", terminal.screen());
     }
+    assert!(started > rounds(20), "it started only {started} times");
     terminal.resize((80, 24));
     world.altatui(&["plugin", "disable", "wire"]).succeeds();
     world.altatui(&["plugin", "list"]).succeeds();
-    crate::support::wait_until("it is gone", || {
-        !world.processes().iter().any(|it| it.1.contains("/wire-"))
-    });
+    wait_until("it is gone", || !world.processes().iter().any(|it| it.1.contains("/wire-")));
     terminal.wait_for("~/project");
     world.model.play(turn("Unharmed."));
     terminal.submit("go").wait_for_idle("Unharmed.");

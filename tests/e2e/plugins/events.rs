@@ -1,10 +1,12 @@
 //! What observers are told, and that no run waits for them.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::{
     Reply,
     plugins::{add_every, every, seen},
+    terminal::Terminal,
+    wait_until,
 };
 
 #[test]
@@ -42,4 +44,21 @@ fn a_run_does_not_wait_for_an_observer_that_hangs() {
     world.configure("fail = \"hang\"");
     world.set("HOOK_MS", "3600000");
     assert_eq!(world.results(&[], vec![Reply::shell("echo hi"); 3]), ["hi\n"; 3]);
+}
+
+#[test]
+fn an_observer_that_lags_has_only_so_many_events_kept_and_is_told_how_many_it_missed() {
+    let mut world = every(&["events"]);
+    world.configure("fail = \"lag\"");
+    world.set("HOOK_MS", "3600000");
+    world.make_pipe("release");
+    let list = |reply: Reply, n| reply.and_call("list_dir", json!({ "glob": format!("{n}") }));
+    world.model.play([(0..600).fold(Reply::default(), list), Reply::text("Done.")]);
+    let terminal = Terminal::open(&world, &["go"]);
+    terminal.wait_for_idle("Done.");
+    world.write("release", "");
+    wait_until("it is told", || world.has("seen") && world.read("seen").contains("Missed"));
+    let all = seen(&world);
+    let missed = all.last().unwrap()["event"]["Missed"].as_u64().unwrap();
+    assert!(all.len() == 1002 && missed > 200, "{} seen, {missed} missed", all.len());
 }

@@ -173,6 +173,16 @@ fn killing_the_engine_ends_even_a_stubborn_server_and_its_child() {
 }
 
 #[test]
+fn no_server_is_left_by_a_kill_at_the_very_moment_of_its_start() {
+    let script = "kill -s KILL $PPID; exec sleep 600";
+    let world = with_servers(json!({"web": {"command": "sh", "args": ["-c", script]}}));
+    for _ in 0..20 {
+        assert_eq!(world.run(&[]).code, None);
+    }
+    world.wait_for_no_process();
+}
+
+#[test]
 fn a_projects_servers_start_only_once_its_file_is_trusted_as_it_is() {
     let (world, server) = (with_servers(json!({})), McpServer::start());
     let file = |servers: Value| {

@@ -34,6 +34,7 @@ fn a_provider_that_streams_by_itself_serves_a_run_with_no_other_set_up() {
     assert_eq!(world.run(&[]).succeeds().stdout, "one saw 5 tools\n");
     assert_eq!(world.run(&["--model", "echo:two"]).succeeds().stdout, "two saw 5 tools\n");
     assert_has(world.ask(&[], "overload").exits(1, "echo: busy (HTTP 503)").stderr, "Trying again");
+    world.ask(&[], "ramble").exits(1, "cut off");
 }
 
 #[test]

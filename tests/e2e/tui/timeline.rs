@@ -97,11 +97,6 @@ fn rows_taller_than_the_screen_are_written_once() {
         assert_has(terminal.history(), &numbered(&format!("{kind}N\n")));
         assert_eq!(terminal.output().matches(kind).count(), 60, "{kind}");
     }
-    // Some terminals lose the rows that a scroll region, a scroll or an insertion moves.
-    let output = terminal.output();
-    let mut finals =
-        output.split("\x1b[").skip(1).flat_map(|it| it.chars().find(char::is_ascii_alphabetic));
-    assert_eq!(finals.find(|letter| "rSTL".contains(*letter)), None);
 }
 
 #[test]

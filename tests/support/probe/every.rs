@@ -1,5 +1,5 @@
 //! Has the hooks and services that its option `with` names. With the option `fail`, each of its
-//! hooks errs, panics or hangs instead.
+//! hooks errs, panics or hangs instead, or lags until the pipe `release` is written.
 
 use std::{fs::OpenOptions, future::pending, io::Write, time::Duration};
 
@@ -28,6 +28,7 @@ async fn fail(cx: &Context) -> Result {
         "error" => Err("as asked".into()),
         "panic" => panic!("as asked"),
         "hang" => pending().await,
+        "lag" if std::fs::exists("release")? => cx.shell("cat release; rm release").await.map(drop),
         _ => Ok(()),
     }
 }
@@ -190,6 +191,10 @@ fn own_provider(plugin: Plugin) -> Plugin {
                 reply.text(&format!("{} saw ", request.params.model));
                 reply.text(result.trim());
                 reply.usage(Usage { input: 11, output: 3, ..Usage::default() });
+            }
+            (_, "ramble") => {
+                reply.text("On and on");
+                reply.cut_short();
             }
             (_, "overload") => reply.fail(503, "busy"),
             _ => {
