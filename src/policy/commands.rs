@@ -109,8 +109,10 @@ impl<'a> CommandJudge<'a> {
     fn denial(&self, tool: &str, named: &[Place], sandboxed: bool) -> Option<Decision> {
         let deny = &self.policy.deny;
         let readings = self.script.commands().flat_map(|words| programs::readings(&words));
-        let mut texts =
-            readings.map(|words| words.join(" ")).chain([self.access.command.trim().to_owned()]);
+        let mut texts = readings
+            .map(|words| words.join(" "))
+            .chain(self.script.guesses())
+            .chain([self.access.command.trim().to_owned()]);
         let by_command = |text: String| {
             deny.matching(TOOL, &text).chain(deny.matching(tool, &text)).next().cloned()
         };

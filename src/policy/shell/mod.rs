@@ -6,6 +6,8 @@ pub(super) mod programs;
 use tree_sitter::{Node, Parser};
 
 const MAX_DEPTH: u32 = 64;
+/// How many words a guessed command has at most.
+const MAX_GUESS: usize = 16;
 
 /// Every simple command in a line, however deeply nested.
 #[derive(Debug, Default)]
@@ -16,6 +18,8 @@ pub struct Script {
     /// Whether it has anything beyond plain commands joined by `;`, `&&`, `||` and `|`.
     pub(super) opaque: bool,
     pub has_background: bool,
+    /// The sources that the shell may read otherwise than the grammar has.
+    misread: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -50,6 +54,18 @@ impl Script {
         self.commands.iter().map(Command::texts)
     }
 
+    /// What else may be a command, for deny rules: where the grammar has failed, any word may begin one.
+    pub(super) fn guesses(&self) -> impl Iterator<Item = String> {
+        let parts =
+            self.misread.iter().flat_map(|it| it.split([';', '&', '|', '(', ')', '`', '\n']));
+        parts.flat_map(|part| {
+            let words: Vec<_> =
+                part.split([' ', '\t', '<', '>']).filter(|it| !it.is_empty()).collect();
+            (0..words.len())
+                .map(move |start| words[start..words.len().min(start + MAX_GUESS)].join(" "))
+        })
+    }
+
     fn add_source(&mut self, source: &str, depth: u32) {
         // The shell joins continued lines before it splits words; the grammar does not.
         let joined = source.replace("\\\n", "");
@@ -70,7 +86,10 @@ impl Script {
         // The grammar takes these for white space, and the shell does not.
         let odd_space = source
             .contains(|c: char| (c.is_whitespace() || c.is_control()) && !" \t\n".contains(c));
-        self.opaque |= odd_space || tree.as_ref().is_none_or(|tree| tree.root_node().has_error());
+        if odd_space || tree.as_ref().is_none_or(|tree| tree.root_node().has_error()) {
+            self.opaque = true;
+            self.misread.push(source.replace(['\'', '"', '\\'], ""));
+        }
         if let Some(tree) = tree {
             self.visit(tree.root_node(), source, depth);
         }

@@ -90,7 +90,7 @@ const GIT_BRANCH_LISTING: &[&str] =
 const SHELLS: &[&str] = &["bash", "sh", "dash", "zsh", "ksh"];
 /// Programs that run the command in their arguments.
 const WRAPPERS: &[&str] = &[
-    "builtin", "command", "doas", "env", "exec", "find", "ionice", "nice", "nohup", "setsid",
+    "!", "builtin", "command", "doas", "env", "exec", "find", "ionice", "nice", "nohup", "setsid",
     "stdbuf", "sudo", "time", "timeout", "watch", "xargs",
 ];
 /// Programs whose first argument says what kind of thing they do.
@@ -167,8 +167,11 @@ fn base_name(word: &str) -> &str {
     word.rsplit('/').next().unwrap_or(word)
 }
 
+/// An expansion, as in `$SUDO make`, may be a wrapper or nothing at all.
 fn is_wrapped(words: &[&str]) -> bool {
-    words.first().is_some_and(|first| WRAPPERS.contains(&base_name(first)) || first.contains('='))
+    let wraps =
+        |first: &&str| WRAPPERS.contains(&base_name(first)) || first.contains(['=', '$', '`']);
+    words.first().is_some_and(wraps)
 }
 
 /// Which of these programs `words` runs, behind any path, variables or wrapper, and its arguments.

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use serde_json::json;
 
 use super::{dice, pick, rounds};
-use crate::support::{Reply, World};
+use crate::support::{Reply, World, world::AUTO};
 
 /// A reply that makes each call once, so that no repeat ends the run.
 fn all_of(tool: &str, field: &str, texts: &BTreeSet<String>) -> Reply {
@@ -62,6 +62,23 @@ fn no_command_that_an_allow_rule_lets_through_does_more_than_the_rule_says() {
     let rules = ["--allow", "shell_command(expr *)", "--allow", "shell_command(factor 6)"];
     let flags = [&["--permission-mode", "ask"], &rules[..]].concat();
     assert_none_writes(&flags, &["expr", "expr 1", "factor 6", "expr 1 && factor 6"]);
+}
+
+#[test]
+fn no_way_to_write_a_command_gets_it_past_its_deny_rule() {
+    let mut dice = dice();
+    for _ in 0..rounds(1) {
+        let mut world = World::new();
+        world.configure("[permissions]\ndeny = [\"shell_command(touch *)\"]");
+        // Bash takes this for a function, which stands in for the program and shows that it ran.
+        world.set("BASH_FUNC_touch%%", "() { echo \"$BASH_EXECUTION_STRING\" >>~/ran; }");
+        let programs = ["echo", "true", "time", "!", "a=1", "command", ""];
+        let commands = (0..400).map(|_| command(&mut dice, &programs)).collect();
+        // No rule can see what a variable will hold, so this one shows that the stand-in works.
+        let control = "name=touch; $name x";
+        world.results(AUTO, [all_of("shell_command", "command", &commands), Reply::shell(control)]);
+        assert_eq!(world.read(world.home.join("ran")), format!("{control}\n"));
+    }
 }
 
 #[test]
