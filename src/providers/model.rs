@@ -184,7 +184,8 @@ impl Model {
         };
         let mut body = self.provider.body(&draft, &params);
         merge(&mut body, &params.options);
-        body.to_string().into_bytes()
+        // A `Value` always has a text.
+        serde_json::to_vec(&body).unwrap_or_default()
     }
 
     /// Sends what [`Self::encode`] made, passing on text as it arrives.

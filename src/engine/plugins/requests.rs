@@ -10,6 +10,11 @@ use crate::{
 };
 
 pub(in crate::engine) fn handle(engine: &Rc<Engine>, request: PluginRequest) {
+    // At once, since the user is waiting to see it.
+    if let (PluginRequest::Key(id, key), Ok(plugins)) = (&request, engine.env.plugins.supervisor())
+    {
+        return plugins.screen.steer(*id, Some(key));
+    }
     let engine = engine.clone();
     spawn_local(async move {
         serve(&engine, request).await.unwrap_or_else(|error| engine.env.outbox.error(&error));
@@ -20,7 +25,7 @@ async fn serve(engine: &Rc<Engine>, request: PluginRequest) -> anyhow::Result<()
     let (env, plugins) = (&engine.env, engine.env.plugins.supervisor()?);
     match request {
         PluginRequest::Observe(on) => plugins.observe(on).await,
-        PluginRequest::Key(id, key) => plugins.screen.steer(id, Some(&key)),
+        PluginRequest::Key(..) => {}
         PluginRequest::Close(id) => plugins.screen.steer(id, None),
         PluginRequest::Search(search) => super::screen::search(engine, search),
         PluginRequest::KeyClashes(clashes) => plugins.registry.set_key_clashes(clashes),

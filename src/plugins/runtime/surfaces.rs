@@ -116,13 +116,13 @@ impl Surfaces {
     pub fn patch(&self, request: u64, patch: Patch) {
         let Some(surface) = self.open.borrow().get(&request).cloned() else { return };
         let Some(viewport) = surface.viewport.get() else { return };
-        if patch.answers {
-            surface.unanswered.send_modify(|count| *count = count.saturating_sub(1));
-            self.env.hurry.notify_waiters();
-        }
-        let mut seen = surface.seen.borrow_mut();
+        let (answers, mut seen) = (patch.answers, surface.seen.borrow_mut());
         Rc::make_mut(seen.frame.get_or_insert_default()).apply(patch, viewport.rows);
         self.env.redrawn.notify_one();
+        if answers {
+            self.env.hurry.notify_waiters();
+            surface.unanswered.send_modify(|count| *count = count.saturating_sub(1));
+        }
     }
 
     /// Those that the user is to see.
