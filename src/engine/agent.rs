@@ -126,7 +126,7 @@ impl Agent {
         self.model_slot.get()
     }
 
-    /// Uses the model that the session last used if it is still there, else `fallback`, else the default.
+    /// Uses the model that the session last used, else `fallback`, else the default.
     pub fn adopt_model(self: &Rc<Self>, fallback: Option<ModelChoice>) -> anyhow::Result<()> {
         let last = self.session().state.model.as_ref().and_then(|choice| choice.parse().ok());
         self.change_model(|catalog| {

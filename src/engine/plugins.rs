@@ -186,7 +186,7 @@ impl Plugins {
         supervisor.registry.check_required()?;
         self.tell_early_events();
         unless_stopped(cancel, models::adapt(&agent.env)).await?;
-        agent.model_slot.settle();
+        models::settle(agent)?;
         self.steps.borrow_mut().insert(agent.id(), Rc::new(self.roster()));
         self.step_ends.borrow_mut().insert(agent.id(), CancellationToken::new());
         Ok(Step { plugins: self, session: agent.id() })

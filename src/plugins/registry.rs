@@ -105,6 +105,12 @@ impl Registry {
         Ok(())
     }
 
+    /// The plugin that added this provider when it last ran, if it is not running now.
+    pub fn owes_provider(&self, name: &str) -> Option<String> {
+        let had = |slot: &Rc<Slot>| slot.source.record().providers.iter().any(|it| it == name);
+        self.slots().into_iter().find(|it| it.instance().is_none() && had(it)).map(|it| it.id())
+    }
+
     pub fn set_key_clashes(&self, clashes: Vec<(String, String)>) {
         self.key_clashes.replace(clashes);
         self.env.changed();

@@ -3,7 +3,7 @@
 use std::{fs::File, io::Read};
 
 use alta_plugin_api::{
-    OnFailure, ToolCall,
+    OnFailure, Provider, ToolCall,
     wire::{About, Contribution},
 };
 
@@ -73,21 +73,23 @@ pub(super) fn note_start(record: &mut Record, hash: &str, instance: &Instance) {
         Some(name) => format!("{name}: {}", about.description),
         None => about.description.clone(),
     };
-    let key_variable = |(contribution, _): &(Contribution, _)| match contribution {
-        Contribution::Provider(it) => Some(it.config.get("api_key_env")?.as_str()?.to_owned()),
-        _ => None,
-    };
-    let hook = |(contribution, _): &(Contribution, _)| match contribution {
-        Contribution::Hook(name) => Some(name.clone()),
-        _ => None,
-    };
+    let (mut hooks, mut providers) = (Vec::new(), Vec::new());
+    for (contribution, _) in instance.contributions().values() {
+        match contribution {
+            Contribution::Hook(name) => hooks.push(name.clone()),
+            Contribution::Provider(provider) => providers.push(provider.clone()),
+            _ => {}
+        }
+    }
+    let key_variable = |it: &Provider| Some(it.config.get("api_key_env")?.as_str()?.to_owned());
     record.good = Some(hash.into());
     record.description = members.iter().map(introduce).collect::<Vec<_>>().join(" ");
     record.members = members.iter().map(|(id, _)| id.clone()).collect();
     record.contributions = contributions(instance);
-    record.hooks = instance.contributions().values().filter_map(hook).collect();
+    record.hooks = hooks;
     record.guards = guards(instance);
-    record.key_variables = instance.contributions().values().filter_map(key_variable).collect();
+    record.key_variables = providers.iter().filter_map(key_variable).collect();
+    record.providers = providers.into_iter().map(|it| it.name).collect();
     record.command_lines = members.iter().flat_map(|it| it.1.command_lines.clone()).collect();
 }
 

@@ -82,12 +82,9 @@ impl<'a> Catalog<'a> {
 
     /// The choice with its provider told apart. None if it names no provider that is known.
     pub fn exact(&self, choice: &ModelChoice) -> Option<ModelChoice> {
-        if choice.provider.is_some() {
-            return Some(choice.clone());
-        }
-        let (provider, model) = choice.name.split_once(':').unwrap_or((&choice.name, ""));
-        let exact = ModelChoice { effort: choice.effort, ..ModelChoice::of(provider, model) };
-        self.knows(provider).then_some(exact)
+        let exact = choice.clone().split();
+        (choice.provider.is_some() || exact.provider().is_some_and(|it| self.knows(it)))
+            .then_some(exact)
     }
 
     /// The model that `choice` names, completed from the defaults. None if there is no provider at all.

@@ -20,6 +20,19 @@ impl ModelChoice {
         Self { provider: Some(provider.into()), name: model.into(), effort: None }
     }
 
+    /// Takes what stands before the first colon for a provider, unless one is told apart already.
+    pub fn split(self) -> Self {
+        if self.provider.is_some() {
+            return self;
+        }
+        let (provider, model) = self.name.split_once(':').unwrap_or((&self.name, ""));
+        Self { effort: self.effort, ..Self::of(provider, model) }
+    }
+
+    pub fn provider(&self) -> Option<&str> {
+        self.provider.as_deref()
+    }
+
     pub fn at(self, effort: Effort) -> Self {
         Self { effort: Some(effort), ..self }
     }

@@ -2,6 +2,8 @@
 
 use std::{cell::RefCell, rc::Rc};
 
+use anyhow::bail;
+
 use crate::providers::{Catalog, Model, ModelChoice};
 
 #[derive(Clone, Default)]
@@ -38,17 +40,21 @@ impl ModelSlot {
         Ok(())
     }
 
-    /// Takes the model that was `last` used if it is still there, else `fallback`.
+    /// Takes the model that was `last` used, or waits for its provider. With none, takes `fallback`.
     pub(super) fn adopt(
         &self,
         catalog: &Catalog,
         last: Option<ModelChoice>,
         fallback: &ModelChoice,
     ) -> anyhow::Result<()> {
-        match last.filter(|last| catalog.is_ready(last)) {
-            Some(last) if self.choose(catalog, &last).is_ok() => Ok(()),
-            _ => self.choose(catalog, fallback),
+        let Some(last) = last else { return self.choose(catalog, fallback) };
+        if !catalog.is_ready(&last) {
+            self.settled.replace(Some(last.clone().split()));
+            bail!(
+                "This session used {last}, whose provider is gone. /model or --model chooses another."
+            );
         }
+        self.choose(catalog, &last)
     }
 
     pub(super) fn clear(&self) {

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use alta_plugin_api::{Event, wire::Key};
+use anyhow::bail;
 use tokio::sync::Mutex;
 
 use super::providers::Adjustments;
@@ -10,6 +11,7 @@ use crate::{
     config::Config,
     engine::{agent::Agent, env::Env},
     protocol::Tone,
+    providers::ModelChoice,
 };
 
 /// What was last put in force, and what it was made from.
@@ -53,6 +55,19 @@ pub(super) async fn adapt(env: &Env) {
         env.outbox.notice(Tone::Warning, warning);
     }
     plugins.agents().iter().for_each(choose_again);
+}
+
+/// Keeps a session to its model from now on, unless `PROVIDER:MODEL` was taken for a model of the
+/// default provider only because the plugin of that provider is down.
+pub(super) fn settle(agent: &Agent) -> anyhow::Result<()> {
+    let unsettled = agent.wanted_model().filter(|_| agent.model_slot.settled().is_none());
+    if let Some(provider) = unsettled.map(ModelChoice::split).as_ref().and_then(|it| it.provider())
+        && let Some(plugin) = agent.env.plugins.supervisor()?.registry.owes_provider(provider)
+    {
+        bail!("The provider {provider} is plugin {plugin}'s, which is not running.");
+    }
+    agent.model_slot.settle();
+    Ok(())
 }
 
 fn choose_again(agent: &Rc<Agent>) {

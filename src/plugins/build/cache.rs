@@ -32,7 +32,8 @@ pub struct Record {
     pub contributions: Vec<String>,
     /// The names of the hooks among those.
     pub hooks: Vec<String>,
-    /// The variables that hold its providers' keys. Other plugins may start before it does.
+    pub providers: Vec<String>,
+    /// The variables that hold their keys. Other plugins may start before it does.
     pub key_variables: Vec<String>,
     /// Its plugins that judge tool calls. They are missed even if it never starts again.
     pub guards: Vec<(String, OnFailure)>,

@@ -33,6 +33,16 @@ fn a_conversation_never_goes_to_another_provider_while_its_plugin_is_down() {
 }
 
 #[test]
+fn nor_does_one_that_is_resumed_or_begun_while_it_is_down() {
+    let world = every(&["provider"]);
+    world.run(&["--model", "echo:two"]).succeeds();
+    world.altatui(&["plugin", "disable", "every"]).succeeds();
+    world.run(&["--continue"]).exits(2, "used echo:two, whose provider is gone");
+    world.run(&["--model", "echo:two"]).exits(1, "plugin every's, which is not running");
+    assert!(world.model.requests().is_empty());
+}
+
+#[test]
 fn compact_sends_nothing_while_a_required_plugin_is_down() {
     let world = World::new();
     long_session(&world);
