@@ -166,14 +166,7 @@ impl Engine {
             Request::Interrupt if env.plugins.skip_wait() => {}
             Request::Interrupt => agent.interrupt(),
             Request::Answer { id, answer } => env.questions.answer(id, answer),
-            Request::SetMode(mode) => {
-                agent.grants.set_mode(mode);
-                agent
-                    .session_mut()
-                    .keep_mode(mode, &env.store)
-                    .unwrap_or_else(|error| env.outbox.error(&error));
-                agent.publish_status();
-            }
+            Request::SetMode(mode) => commands::set_mode(self, mode),
             Request::Plugin(request) => plugins::handle(self, request),
             Request::Exit | Request::Errand(_) | Request::Close { .. } => {}
         }

@@ -4,6 +4,7 @@
 //! safe to show.
 
 mod codec;
+mod commands;
 mod login;
 mod mirror;
 mod plugins;
@@ -20,6 +21,7 @@ use std::{mem::discriminant, path::PathBuf, time::Duration};
 use serde::{Deserialize, Serialize};
 
 pub use codec::{decode, encode};
+pub use commands::LocalCommand;
 pub use login::*;
 pub use mirror::Mirror;
 pub use plugins::*;
@@ -30,10 +32,6 @@ pub use sessions::*;
 pub use status::*;
 pub use surfaces::*;
 pub use timeline::*;
-
-/// The slash commands that a front end runs by itself. No plugin can have their names.
-pub const FRONT_END_COMMANDS: [&str; 8] =
-    ["help", "transcript", "copy", "detach", "plugins", "settings", "restart", "exit"];
 
 /// How often more of a stream is shown.
 pub const FRAME: Duration = Duration::from_millis(33);

@@ -95,13 +95,7 @@ impl SettingReport {
     pub fn matches(&self, query: &str) -> bool {
         let Setting { label, description, group, keywords, .. } = &self.setting;
         let words = [&self.name(), &self.plugin_name, label, description, group];
-        let said = words
-            .into_iter()
-            .chain(keywords)
-            .map(|it| it.to_lowercase())
-            .collect::<Vec<_>>()
-            .join(" ");
-        query.to_lowercase().split_whitespace().all(|word| said.contains(word))
+        has_each_word(words.into_iter().chain(keywords), query)
     }
 }
 
@@ -224,4 +218,10 @@ pub struct SourceLocation {
     /// From 1.
     pub line: u32,
     pub column: u32,
+}
+
+/// Whether each word of `query` is somewhere in `texts`, in either case.
+pub fn has_each_word<'a>(texts: impl IntoIterator<Item = &'a String>, query: &str) -> bool {
+    let said = texts.into_iter().map(|it| it.to_lowercase()).collect::<Vec<_>>().join(" ");
+    query.to_lowercase().split_whitespace().all(|word| said.contains(word))
 }

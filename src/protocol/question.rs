@@ -2,6 +2,7 @@
 //!
 //! Set-up, `/model`, `/resume`, trust and the plugins' dialogs are all sequences of these few
 //! forms, so a front end knows none of them, and an open question outlives a connection.
+//! Any may come unasked, and keys in flight must not answer it then.
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +14,7 @@ pub struct QuestionId(pub u64);
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Question {
     pub id: QuestionId,
+    /// Lines after the first are shown as its detail.
     pub title: String,
     /// The plugin that asks. A front end always shows it.
     pub plugin: Option<String>,
@@ -30,8 +32,7 @@ pub enum Form {
         /// The rules that "for the session" and "always" would add. Without any, neither is offered.
         rules: Vec<String>,
     },
-    /// A decision among a few options, answered by [`Answer::Chosen`]. It may come unasked, so as
-    /// with an approval, keys in flight must not answer it.
+    /// A decision among a few options, answered by [`Answer::Chosen`].
     Decision { detail: String, options: Vec<String> },
     /// A list that the user filters by typing, answered by [`Answer::Chosen`].
     Select { items: Vec<Item>, selected: usize },

@@ -44,13 +44,13 @@ pub enum PermissionMode {
 }
 
 impl PermissionMode {
-    /// The mode after this one when the user cycles them. `auto` is the furthest from `default`.
+    /// The mode after this one when the user cycles them. That never leads into `auto`, since a
+    /// call could be judged in it on the way to another.
     pub fn next(self) -> Self {
         match self {
             Self::Default => Self::Ask,
             Self::Ask => Self::Plan,
-            Self::Plan => Self::Auto,
-            Self::Auto => Self::Default,
+            Self::Plan | Self::Auto => Self::Default,
         }
     }
 }

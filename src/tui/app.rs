@@ -1,19 +1,22 @@
 //! What keys and events mean. It does no I/O: what must be done comes back as effects.
 
-use std::{mem, time::Instant};
+use std::{
+    mem,
+    time::{Duration, Instant},
+};
 
 use super::{
     Exit,
     aside::{Aside, Chosen},
     attention::Attention,
     clipboard,
-    commands::{self, Local},
-    dialog::Outcome,
+    dialogs::Reply,
+    effect::Effect,
     keymap::Keymap,
     keys::{Action, Key},
     plugins::PluginsView,
     prompt,
-    screen::{self, Screen},
+    screen::Screen,
     sessions::SessionsView,
     settings::SettingsView,
     shown::Shown,
@@ -25,20 +28,12 @@ use super::{
     view::{Cover, View},
 };
 use crate::protocol::{
-    Entry, Event, Place, PluginEvent, PluginRequest, Preferences, Request, SessionView, Size,
-    SourceLocation, Tone,
+    Entry, Event, LocalCommand, Place, PluginEvent, PluginRequest, Preferences, Request,
+    SessionView, Size, Tone,
 };
 
-pub enum Effect {
-    Send(Request),
-    Tell(Message),
-    Redraw,
-    Suspend,
-    /// Let the user edit this draft, and report with [`App::set_draft`].
-    EditDraft(String),
-    Open(SourceLocation),
-    Leave(Exit),
-}
+/// The longest that keys are held for the search behind `@`.
+const SEARCH_TIME: Duration = Duration::from_millis(500);
 
 pub struct App {
     screen: Screen,
@@ -49,6 +44,8 @@ pub struct App {
     preferences: Preferences,
     /// Whether the last key was a Ctrl+C that had nothing to clear or stop.
     about_to_exit: bool,
+    /// A key that came before the files that it picks from, the keys after it, and when they go on.
+    held: Option<(Vec<Input>, Instant)>,
     effects: Vec<Effect>,
 }
 
@@ -61,16 +58,21 @@ impl App {
             attention: Attention::new(),
             preferences: Preferences::default(),
             about_to_exit: false,
+            held: None,
             effects: Vec::new(),
         }
     }
 
     pub fn next_effect(&mut self) -> Option<Effect> {
-        (!self.effects.is_empty()).then(|| self.effects.remove(0))
+        let effect = (!self.effects.is_empty()).then(|| self.effects.remove(0))?;
+        if let Effect::Send(request) = &effect {
+            self.screen.dialogs.sent(request);
+        }
+        Some(effect)
     }
 
     pub fn resize(&mut self, size: Size) {
-        self.screen.timeline.set_width(screen::text_width(size));
+        self.screen.timeline.set_width(text::width(size));
         self.effects.push(Effect::Send(Request::Resize(size)));
     }
 
@@ -100,14 +102,23 @@ impl App {
             }
             _ => {}
         }
-        self.screen.prompt.commands.has_session = self.resumable().is_some();
+        let has_session = self.shown.as_ref().is_some_and(Shown::has_content);
+        self.screen.prompt.commands.set_has_session(has_session);
         self.screen.apply(event);
         let clashes = self.screen.shortcuts.take_clashes().map(PluginRequest::KeyClashes);
         self.effects.extend(clashes.map(|it| Effect::Send(Request::Plugin(it))));
     }
 
-    /// Dialogs and views keep their own keys, which they name. The user's bindings are the prompt's.
     pub fn input(&mut self, typed: Input) {
+        self.screen.dialogs.key_pressed();
+        match &mut self.held {
+            Some((inputs, _)) => inputs.push(typed),
+            None => self.act_on(typed, true),
+        }
+    }
+
+    /// Dialogs and views keep their own keys, which they name. The user's bindings are the prompt's.
+    fn act_on(&mut self, typed: Input, may_hold: bool) {
         let about_to_exit = mem::take(&mut self.about_to_exit);
         self.attention.key_pressed();
         self.shown.iter_mut().for_each(Shown::draft_may_have_changed);
@@ -117,11 +128,8 @@ impl App {
         };
         let (action, covered) = (bound.action(), self.is_covered());
         let nothing_to_delete = !covered && self.screen.has_no_text();
-        if !covered
-            && self.screen.question.is_none()
-            && self.screen.aside.is_none()
-            && self.shortcut(&typed)
-        {
+        let at_prompt = !covered && self.screen.dialogs.top().is_none();
+        if at_prompt && self.shortcut(&typed) {
             return;
         }
         match action {
@@ -132,9 +140,11 @@ impl App {
             Some(Action::Sessions) => self.open_view(SessionsView::new(self.session_id())),
             Some(Action::EndOfInput) if nothing_to_delete => self.leave(Exit::Quit),
             _ if covered => self.cover.input(&typed, &mut self.effects),
-            _ if self.screen.aside.is_some() => self.answer_aside(&typed, bound),
-            _ if self.screen.question.is_some() => self.answer_question(&typed, bound),
-            _ if self.screen.prompt.pick(action) => {}
+            _ if !at_prompt => self.answer(&typed, bound),
+            Some(action) if may_hold && self.screen.prompt.is_too_early(action) => {
+                self.held = Some((vec![typed], Instant::now() + SEARCH_TIME));
+            }
+            _ if self.screen.prompt.pick(&bound) => {}
             _ => match bound {
                 Input::Key(key) => self.prompt_key(key, action, about_to_exit),
                 paste => self.screen.prompt.input(paste),
@@ -148,19 +158,25 @@ impl App {
     pub fn submit(&mut self, text: String, queue: bool) {
         let request = prompt::request_for(text, queue);
         let local = match &request {
-            Request::Command { name, args } => commands::local(name).map(|it| (it, args.clone())),
+            Request::Command { name, args } => {
+                LocalCommand::named(name).map(|it| (it, args.clone()))
+            }
             _ => None,
         };
         match local {
             None => self.send(request),
-            Some((Local::Help, _)) => self.screen.show_help(),
-            Some((Local::Transcript, _)) => self.open_view(Transcript::new(self.session_id())),
-            Some((Local::Copy, what)) => self.copy(&what),
-            Some((Local::Detach, _)) => self.leave(Exit::Detach),
-            Some((Local::Plugins, _)) => self.open_view(PluginsView::default()),
-            Some((Local::Settings, search)) => self.open_settings(&search),
-            Some((Local::Restart, _)) => self.leave(Exit::Restart { session: self.resumable() }),
-            Some((Local::Exit, _)) => self.leave(Exit::Quit),
+            Some((LocalCommand::Help, _)) => self.screen.show_help(),
+            Some((LocalCommand::Transcript, _)) => {
+                self.open_view(Transcript::new(self.session_id()))
+            }
+            Some((LocalCommand::Copy, what)) => self.copy(&what),
+            Some((LocalCommand::Detach, _)) => self.leave(Exit::Detach),
+            Some((LocalCommand::Plugins, _)) => self.open_view(PluginsView::default()),
+            Some((LocalCommand::Settings, search)) => self.open_settings(&search),
+            Some((LocalCommand::Restart, _)) => {
+                self.leave(Exit::Restart { session: self.resumable() })
+            }
+            Some((LocalCommand::Exit, _)) => self.leave(Exit::Quit),
         }
     }
 
@@ -182,10 +198,12 @@ impl App {
     /// When it must be drawn again, though nothing has happened.
     pub fn deadline(&self) -> Option<Instant> {
         let screen = self.screen.deadline().filter(|_| !self.is_covered());
-        screen.into_iter().chain(self.shown.as_ref().and_then(Shown::draft_due)).min()
+        let draft = self.shown.as_ref().and_then(Shown::draft_due);
+        [screen, draft, self.held.as_ref().map(|(_, due)| *due)].into_iter().flatten().min()
     }
 
     pub fn frame(&mut self, size: Size) -> Frame {
+        self.release_held();
         if self.shown.as_ref().and_then(Shown::draft_due).is_some_and(|due| due <= Instant::now()) {
             self.keep_draft();
         }
@@ -208,13 +226,21 @@ impl App {
     }
 
     fn is_covered(&self) -> bool {
-        self.cover.covers(self.screen.question.as_ref().map(|(id, _)| *id))
+        self.cover.covers(self.screen.dialogs.question())
+    }
+
+    fn release_held(&mut self) {
+        let prompt = &mut self.screen.prompt;
+        let held = self.held.take_if(|(_, due)| prompt.has_searched() || *due <= Instant::now());
+        let mut inputs = held.into_iter().flat_map(|(inputs, _)| inputs);
+        inputs.next().into_iter().for_each(|early| self.act_on(early, false));
+        inputs.for_each(|later| self.input(later));
     }
 
     /// Tells whether the key was one of a plugin's, or the second of two that are nobody's.
     fn shortcut(&mut self, typed: &Input) -> bool {
         let Input::Key(key) = typed else { return false };
-        let was_second = self.screen.shortcuts.awaits_second;
+        let was_second = self.screen.shortcuts.awaits_second();
         let Some(name) = self.screen.shortcuts.command(*key) else { return was_second };
         self.submit(format!("/{name}"), false);
         true
@@ -226,9 +252,9 @@ impl App {
     }
 
     fn prompt_key(&mut self, key: Key, action: Option<Action>, about_to_exit: bool) {
-        let Screen { prompt, status, surround, .. } = &mut self.screen;
+        let Screen { prompt, status, surround, dialogs, .. } = &mut self.screen;
         match action {
-            Some(Action::Queue) if !status.is_running() => {}
+            Some(Action::Queue) if !status.is_running() || prompt.is_command() => {}
             Some(Action::Submit | Action::Queue) => {
                 if let Some(text) = prompt.take() {
                     self.submit(text, action == Some(Action::Queue));
@@ -242,11 +268,9 @@ impl App {
                 self.effects
                     .extend(status.cycle_mode().map(|mode| Effect::Send(Request::SetMode(mode))));
             }
-            Some(Action::SearchHistory) => {
-                self.screen.aside = Some(Aside::history(prompt.history()))
-            }
+            Some(Action::SearchHistory) => dialogs.open(Aside::history(prompt.history())),
             Some(Action::Palette) => self.screen.open_palette(),
-            Some(Action::PluginKey) => self.screen.shortcuts.awaits_second = true,
+            Some(Action::PluginKey) => self.screen.shortcuts.begin_two_strokes(),
             Some(Action::ExpandPaste) if prompt.expand_pastes() => {}
             Some(Action::ExternalEditor | Action::ExpandPaste) => {
                 self.effects.push(Effect::EditDraft(prompt.draft()))
@@ -259,34 +283,18 @@ impl App {
         }
     }
 
-    fn answer_question(&mut self, typed: &Input, bound: Input) {
-        let Some((id, dialog)) = &mut self.screen.question else { return };
-        match (dialog.input(typed), *id) {
-            (Outcome::Open, _) => {}
-            (Outcome::ForThePlugin(request), _) => self.effects.push(Effect::Send(request)),
-            (Outcome::ForTheDraft, _) => self.screen.prompt.input(bound),
-            (Outcome::Answered(answer), id) => {
-                self.screen.question = None;
-                self.send(Request::Answer { id, answer });
-            }
-        }
-    }
-
-    fn answer_aside(&mut self, typed: &Input, bound: Input) {
-        let Some(mut aside) = self.screen.aside.take() else { return };
-        match aside.input(typed, bound.action()) {
-            Outcome::Open | Outcome::ForThePlugin(_) => self.screen.aside = Some(aside),
-            Outcome::ForTheDraft => {
+    fn answer(&mut self, typed: &Input, bound: Input) {
+        match self.screen.dialogs.input(typed, bound.action()) {
+            None => {}
+            Some(Reply::Send(request)) => self.send(request),
+            Some(Reply::ForTheDraft(before)) => {
+                self.screen.prompt.insert(&before);
                 self.screen.prompt.input(bound);
-                self.screen.aside = Some(aside);
             }
-            Outcome::Answered(answer) => match aside.chosen(answer) {
-                Some(Chosen::Draft(text)) => self.set_draft(&text),
-                Some(Chosen::Command(name)) => self.submit(format!("/{name}"), false),
-                Some(Chosen::Setting(name)) => self.open_settings(&name),
-                Some(Chosen::Exit(exit)) => self.effects.push(Effect::Leave(exit)),
-                None => {}
-            },
+            Some(Reply::Chosen(Chosen::Draft(text))) => self.set_draft(&text),
+            Some(Reply::Chosen(Chosen::Command(name))) => self.submit(format!("/{name}"), false),
+            Some(Reply::Chosen(Chosen::Setting(name))) => self.open_settings(&name),
+            Some(Reply::Chosen(Chosen::Exit(exit))) => self.effects.push(Effect::Leave(exit)),
         }
     }
 
@@ -354,11 +362,8 @@ impl App {
 
     fn open_view(&mut self, view: impl View + 'static) {
         self.keep_draft();
-        let question = self.screen.question.as_mut().map(|(id, dialog)| {
-            dialog.hide();
-            *id
-        });
-        self.cover.open(Box::new(view), question, &mut self.effects);
+        self.screen.dialogs.hide_question();
+        self.cover.open(Box::new(view), self.screen.dialogs.question(), &mut self.effects);
     }
 
     /// The draft goes first, since the request may change the session or be the draft's text.
@@ -370,8 +375,7 @@ impl App {
     fn leave(&mut self, exit: Exit) {
         match self.attention.working() {
             working @ 1.. if exit != Exit::Detach => {
-                self.screen.question.iter_mut().for_each(|(_, dialog)| dialog.hide());
-                self.screen.aside = Some(Aside::leaving(exit, working));
+                self.screen.dialogs.open(Aside::leaving(exit, working))
             }
             _ => self.effects.push(Effect::Leave(exit)),
         }

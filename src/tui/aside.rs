@@ -37,11 +37,7 @@ impl Aside {
         };
         let items = prompts.iter().rev().map(|prompt| menu::item(label(prompt), "")).collect();
         Self {
-            dialog: Dialog::new(
-                "Earlier prompts".into(),
-                None,
-                Form::Select { items, selected: 0 },
-            ),
+            dialog: Dialog::new("Earlier prompts", Form::Select { items, selected: 0 }),
             options: prompts.iter().rev().cloned().map(Chosen::Draft).collect(),
         }
     }
@@ -71,7 +67,7 @@ impl Aside {
         let all = bound.chain(commands.available().map(|it| entry(it, it.label.as_ref())));
         let (items, options) = all.chain(settings).unzip();
         let form = Form::Select { items, selected: 0 };
-        Self { dialog: Dialog::new("Commands and settings".into(), None, form), options }
+        Self { dialog: Dialog::new("Commands and settings", form), options }
     }
 
     /// The user would `exit` while so many sessions are at work.
@@ -84,7 +80,7 @@ impl Aside {
             if exit == Exit::Quit { "Stop the work and exit" } else { "Stop the work and restart" };
         let options = vec!["Detach, and let it go on".into(), stop.into()];
         Self {
-            dialog: Dialog::new(title, None, Form::Decision { detail: String::new(), options }),
+            dialog: Dialog::new(&title, Form::Decision { detail: String::new(), options }),
             options: vec![Chosen::Exit(Exit::Detach), Chosen::Exit(exit)],
         }
     }

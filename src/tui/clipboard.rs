@@ -2,7 +2,7 @@
 
 use pulldown_cmark::{Event, Parser, Tag, TagEnd};
 
-use super::{app::Effect, terminal::Message};
+use super::{effect::Effect, terminal::Message};
 use crate::protocol::{Tone, printable};
 
 /// tmux drops a longer sequence without a word.

@@ -6,45 +6,18 @@ use super::{
     text::{self, Margin, Row},
     theme,
 };
-use crate::protocol::{Availability, CommandInfo};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Local {
-    Help,
-    Transcript,
-    Copy,
-    Detach,
-    Plugins,
-    Settings,
-    Restart,
-    Exit,
-}
-
-const LOCAL: &[(Local, &str, &str)] = &[
-    (Local::Help, "help", "List the commands and keys"),
-    (Local::Transcript, "transcript", "Look back in this session, search it and copy from it"),
-    (Local::Copy, "copy", "Copy the last answer, or with /copy code its last code block"),
-    (Local::Detach, "detach", "Leave, and let the work go on"),
-    (Local::Plugins, "plugins", "See, create and manage plugins"),
-    (Local::Settings, "settings", "Search and change the settings of plugins"),
-    (Local::Restart, "restart", "Start altatui anew on this session"),
-    (Local::Exit, "exit", "Leave altatui"),
-];
+use crate::protocol::{Availability, CommandInfo, LocalCommand};
 
 const TRIGGERS: &[(&str, &str)] = &[
     ("@path", "Attach a file, or its lines with @path:10-40"),
     ("!command", "Run a shell command"),
 ];
 
-pub fn local(name: &str) -> Option<Local> {
-    LOCAL.iter().find(|(_, own, _)| *own == name).map(|(command, ..)| *command)
-}
-
 /// Every command, in order of name.
 pub struct Commands {
     all: Vec<CommandInfo>,
     /// Whether the session on screen has had a prompt.
-    pub has_session: bool,
+    has_session: bool,
 }
 
 impl Commands {
@@ -55,14 +28,23 @@ impl Commands {
     }
 
     pub fn set(&mut self, from_engine: Vec<CommandInfo>) {
-        let own = LOCAL.iter().map(|&(_, name, about)| CommandInfo {
+        let own = LocalCommand::ALL.iter().map(|&(_, name, about)| CommandInfo {
             name: name.into(),
             description: about.into(),
             ..CommandInfo::default()
         });
-        self.all =
-            own.chain(from_engine.into_iter().filter(|it| local(&it.name).is_none())).collect();
+        self.all = own
+            .chain(from_engine.into_iter().filter(|it| LocalCommand::named(&it.name).is_none()))
+            .collect();
         self.all.sort_by(|a, b| a.name.cmp(&b.name));
+    }
+
+    pub fn has_session(&self) -> bool {
+        self.has_session
+    }
+
+    pub fn set_has_session(&mut self, has_session: bool) {
+        self.has_session = has_session;
     }
 
     pub fn all(&self) -> &[CommandInfo] {
@@ -125,7 +107,8 @@ mod tests {
     #[test]
     fn the_manual_has_every_key_and_command() {
         let manual = include_str!("../../docs/terminal.md").replace('`', "");
-        let commands = LOCAL.iter().map(|&(_, name, about)| (format!("/{name}"), about));
+        let commands =
+            LocalCommand::ALL.iter().map(|&(_, name, about)| (format!("/{name}"), about));
         let keymap = Keymap::default();
         let keys = keymap.described().into_iter();
         for (name, about) in
@@ -134,9 +117,4 @@ mod tests {
             assert!(manual.contains(&format!("| {name} | {about}")), "{name}: {about}");
         }
     }
-}
-
-#[test]
-fn the_engine_knows_which_names_are_the_front_ends() {
-    assert!(LOCAL.iter().map(|(_, name, _)| *name).eq(crate::protocol::FRONT_END_COMMANDS));
 }

@@ -14,8 +14,9 @@ use rustix::{
 
 use super::{
     Exit,
-    app::{App, Effect},
+    app::App,
     editor,
+    effect::Effect,
     link::Link,
     signals::{Signal, Signals},
     terminal::Terminal,
@@ -116,11 +117,7 @@ impl<'a> EventLoop<'a> {
     }
 
     fn take_input(&mut self, readable: bool) -> anyhow::Result<()> {
-        let inputs = if readable {
-            self.on_terminal(Terminal::read).unwrap_or_default()
-        } else {
-            self.terminal.overdue_input().into_iter().collect()
-        };
+        let inputs = self.on_terminal(|terminal| terminal.inputs(readable)).unwrap_or_default();
         for input in inputs {
             if self.ending.is_none() {
                 self.app.input(input);

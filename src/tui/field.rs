@@ -1,6 +1,10 @@
 //! A text field: tui-textarea with altatui's keys, a real cursor, and large pastes folded.
 
-use ratatui::{buffer::Buffer, layout::Rect, widgets::Widget};
+use ratatui::{
+    buffer::Buffer,
+    layout::{Position, Rect},
+    widgets::Widget,
+};
 use tui_textarea::{AtomicRange, CursorMove, CursorRenderMode, TextArea, WrapMode};
 
 use super::{
@@ -15,11 +19,15 @@ use crate::protocol::printable;
 const LARGE_PASTE: (usize, usize) = (10, 1000);
 /// The same for text that comes back to be edited, as from the history.
 const LARGE_DRAFT: (usize, usize) = (200, 20_000);
+/// How many characters of the first and of the last line of such a text stay in sight.
+const EDGE: usize = 200;
 
 pub struct Field {
     area: TextArea<'static>,
     /// The label that stands in the text for each folded paste, and the paste.
     folded: Vec<(String, String)>,
+    /// All its rows and its cursor, until the next change.
+    drawn: Option<(Buffer, Position)>,
     top_row: u16,
 }
 
@@ -31,11 +39,19 @@ impl Field {
         area.set_cursor_line_style(theme::PLAIN);
         area.set_undo_coalescing(true);
         area.set_max_histories(500);
-        Self { area, folded: Vec::new(), top_row: 0 }
+        Self { area, folded: Vec::new(), drawn: None, top_row: 0 }
+    }
+
+    /// Empties it for another text. Only what was cut stays.
+    pub fn reset(&mut self) {
+        let (cut, mut folded) = (self.area.yank_text(), std::mem::take(&mut self.folded));
+        folded.retain(|(label, _)| cut.contains(label));
+        *self = Self { folded, ..Self::new() };
+        self.area.set_yank_text(cut);
     }
 
     pub fn mask(&mut self) {
-        self.area.set_mask_char('•');
+        self.change().set_mask_char('•');
     }
 
     pub fn is_empty(&self) -> bool {
@@ -60,10 +76,25 @@ impl Field {
         pieces.into_iter().map(|(piece, _)| piece).collect()
     }
 
+    /// The first character as it shows, which for a folded paste is that of its label.
+    pub fn first_shown(&self) -> Option<char> {
+        self.area.lines().first()?.chars().next()
+    }
+
     /// Replaces the text, which undo brings back.
     pub fn set_text(&mut self, text: &str) {
-        self.area.clear();
-        self.insert(text, LARGE_DRAFT);
+        let cut = self.area.yank_text();
+        self.change().clear();
+        self.area.set_yank_text(cut);
+        self.bring_back(text);
+    }
+
+    /// Puts text before all that is there, and the cursor at the end.
+    pub fn prepend(&mut self, text: &str) {
+        self.change().move_cursor(CursorMove::Jump(0, 0));
+        self.bring_back(text);
+        self.area.move_cursor(CursorMove::Bottom);
+        self.area.move_cursor(CursorMove::End);
     }
 
     /// The line that the cursor is on, up to the cursor, and whether that is all of the text.
@@ -78,7 +109,7 @@ impl Field {
 
     pub fn replace_before_cursor(&mut self, old: &str, new: &str) {
         let length = old.chars().count();
-        (0..length).for_each(|_| self.area.move_cursor(CursorMove::Back));
+        (0..length).for_each(|_| self.change().move_cursor(CursorMove::Back));
         self.area.delete_str(length);
         self.paste(new);
     }
@@ -97,12 +128,14 @@ impl Field {
         fits
     }
 
-    /// Feeds a field of one line.
-    pub fn type_line(&mut self, input: &Input) {
+    /// Feeds a field of one line, and tells whether its text has changed.
+    pub fn type_line(&mut self, input: &Input) -> bool {
+        let before = self.area.lines().to_vec();
         match input {
-            Input::Key(key) => _ = self.key(*key),
+            Input::Key(key) => self.key(*key),
             Input::Paste(text) => self.paste(&text.trim_matches('\n').replace('\n', " ")),
         }
+        self.area.lines() != before
     }
 
     /// Feeds a field of several lines.
@@ -112,30 +145,30 @@ impl Field {
             (_, Some(way @ (Action::Previous | Action::Next))) => {
                 _ = self.step(way == Action::Previous)
             }
-            (Input::Key(key), _) => _ = self.key(*key),
+            (Input::Key(key), _) => self.key(*key),
             (Input::Paste(text), _) => self.insert(text, LARGE_DRAFT),
         }
     }
 
     pub fn newline(&mut self) {
-        self.area.insert_newline();
+        self.change().insert_newline();
     }
 
     /// Moves a row up or down, and tells whether there was one.
     pub fn step(&mut self, up: bool) -> bool {
         let before = self.area.cursor();
-        self.area.move_cursor(if up { CursorMove::Up } else { CursorMove::Down });
+        self.change().move_cursor(if up { CursorMove::Up } else { CursorMove::Down });
         self.area.cursor() != before
     }
 
-    /// Tells whether the key is one that types or edits.
-    pub fn key(&mut self, key: Key) -> bool {
+    /// Types or edits. Other keys do nothing.
+    pub fn key(&mut self, key: Key) {
         self.guard_labels();
         if let Some(typed) = key.text() {
-            self.area.insert_char(typed);
-            return true;
+            self.change().insert_char(typed);
+        } else if let Some(edit) = keys::lookup(keys::EDITS, key) {
+            self.edit(edit);
         }
-        keys::lookup(keys::EDITS, key).map(|edit| self.edit(edit)).is_some()
     }
 
     /// At most `height` rows around the cursor; `placeholder` if there is no text.
@@ -148,16 +181,20 @@ impl Field {
     ) -> Panel {
         let columns =
             u16::try_from(width.saturating_sub(margin.width())).unwrap_or(u16::MAX).max(3);
-        let area = Rect::new(0, 0, columns, self.area.measure(columns).content_rows);
-        let mut buffer = Buffer::empty(area);
-        self.area.render(area, &mut buffer);
-        let at = self.area.rendered_cursor_position().unwrap_or_default();
+        self.drawn.take_if(|(buffer, _)| buffer.area.width != columns);
+        let (buffer, at) = &*self.drawn.get_or_insert_with(|| {
+            let area = Rect::new(0, 0, columns, self.area.measure(columns).content_rows);
+            let mut buffer = Buffer::empty(area);
+            self.area.render(area, &mut buffer);
+            (buffer, self.area.rendered_cursor_position().unwrap_or_default())
+        });
+        let area = buffer.area;
 
         let height = u16::try_from(height.max(1)).unwrap_or(u16::MAX).min(area.height);
         self.top_row =
             self.top_row.clamp((at.y + 1).saturating_sub(height), at.y).min(area.height - height);
         let rows = (self.top_row..self.top_row + height).map(|y| {
-            let content = if self.is_empty() {
+            let content = if self.area.is_empty() {
                 text::clip(text::span(placeholder, theme::QUIET), columns.into())
             } else {
                 let cells = &buffer.content[buffer.index_of(0, y)..][..columns.into()];
@@ -173,8 +210,13 @@ impl Field {
         Panel { rows, cursor: Some(cursor) }
     }
 
+    fn change(&mut self) -> &mut TextArea<'static> {
+        self.drawn = None;
+        &mut self.area
+    }
+
     fn edit(&mut self, edit: Edit) {
-        let area = &mut self.area;
+        let area = self.change();
         match edit {
             Edit::Back => area.move_cursor(CursorMove::Back),
             Edit::Forward => area.move_cursor(CursorMove::Forward),
@@ -194,18 +236,42 @@ impl Field {
         }
     }
 
+    /// Of a large text it folds only the middle: the user's own words are most often at its ends.
+    fn bring_back(&mut self, text: &str) {
+        if fits(text, LARGE_DRAFT) {
+            return self.insert(text, LARGE_DRAFT);
+        }
+        let is_plain = |c: &char| *c != '\n' && fits(c.encode_utf8(&mut [0; 4]), LARGE_DRAFT);
+        let head: usize = text.chars().take(EDGE).take_while(is_plain).map(char::len_utf8).sum();
+        let (head, rest) = text.split_at(head + usize::from(text[head..].starts_with('\n')));
+        let trimmed = rest.trim_end_matches('\n');
+        let tail: usize =
+            trimmed.chars().rev().take(EDGE).take_while(is_plain).map(char::len_utf8).sum();
+        let middle = &trimmed[..trimmed.len() - tail];
+        let (middle, tail) = rest.split_at(middle.strip_suffix('\n').unwrap_or(middle).len());
+        let label = self.fold(middle);
+        self.change().insert_str([head, &label, tail].concat());
+    }
+
     fn insert(&mut self, text: &str, limits: (usize, usize)) {
-        if fits(text, limits) {
-            self.area.insert_str(text);
-            return;
+        let shown = if fits(text, limits) { text.to_owned() } else { self.fold(text) };
+        self.change().insert_str(shown);
+    }
+
+    /// Gives the label that stands for the text. The same text has the same label.
+    fn fold(&mut self, text: &str) -> String {
+        if let Some((label, _)) = self.folded.iter().find(|(_, paste)| paste == text) {
+            return label.clone();
         }
         let size = match text.lines().count() {
             1 => text::count(text.chars().count(), "character"),
             lines => text::count(lines, "line"),
         };
-        let label = format!("[paste {}: {size}]", self.folded.len() + 1);
-        self.area.insert_str(&label);
-        self.folded.push((label, text.to_owned()));
+        let labels = (self.folded.len() + 1..).map(|number| format!("[paste {number}: {size}]"));
+        let mut free = labels.filter(|label| self.folded.iter().all(|(other, _)| other != label));
+        let label = free.next().unwrap_or_default();
+        self.folded.push((label.clone(), text.to_owned()));
+        label
     }
 
     /// Makes each label move and delete as one character, since a damaged one would lose its paste.

@@ -6,6 +6,10 @@ use termina::event::{KeyCode, KeyCode::*, KeyEvent, Modifiers};
 
 use crate::protocol::KeyPress;
 
+/// With Ctrl, a terminal sends the same byte for both characters, and it is read as the second.
+const SAME_BYTE: [(char, char); 6] =
+    [('\\', '4'), (']', '5'), ('^', '6'), ('_', '7'), ('/', '7'), ('@', ' ')];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Key {
     code: KeyCode,
@@ -72,8 +76,10 @@ impl fmt::Display for Key {
         }
         match self.code {
             Char(' ') => f.write_str("Space"),
-            // Terminals send the same byte for both.
-            Char('7') if self.modifiers == Modifiers::CONTROL => f.write_str("_"),
+            Char(c) if self.modifiers.contains(Modifiers::CONTROL) => {
+                let usual = SAME_BYTE.iter().find(|(_, read)| *read == c).map_or(c, |it| it.0);
+                write!(f, "{}", usual.to_ascii_uppercase())
+            }
             Char(c) if self.modifiers.is_empty() => write!(f, "{c}"),
             Char(c) => write!(f, "{}", c.to_ascii_uppercase()),
             BackTab => f.write_str("Shift+Tab"),
@@ -102,11 +108,19 @@ impl FromStr for Key {
         let held = [Modifiers::NONE, ctrl, alt, ctrl | alt, shift, ctrl | shift, alt | shift];
         // Where two keys read the same, a terminal sends the first.
         let mut keys = codes.flat_map(|code| held.map(|modifiers| Self::with(modifiers, code)));
-        keys.find(|key| {
+        let key = keys.find(|key| {
             let can_be_sent = !(key.modifiers.contains(shift) && matches!(key.code, Char(_) | Tab));
             can_be_sent && key.to_string().eq_ignore_ascii_case(text.trim())
-        })
-        .ok_or_else(|| format!("`{text}` is not a key such as ctrl+t, alt+enter or f2"))
+        });
+        let key =
+            key.ok_or_else(|| format!("`{text}` is not a key such as ctrl+t, alt+enter or f2"))?;
+        let (Char(c), true) = (key.code, key.modifiers.contains(ctrl)) else { return Ok(key) };
+        let taken = [('i', "Tab"), ('m', "Enter"), ('[', "Esc")];
+        if let Some((_, other)) = taken.iter().find(|(own, _)| *own == c) {
+            return Err(format!("a terminal sends `{text}` as {other}"));
+        }
+        let read = SAME_BYTE.iter().find(|(usual, _)| *usual == c).map_or(c, |it| it.1);
+        Ok(Self::with(key.modifiers, Char(read)))
     }
 }
 

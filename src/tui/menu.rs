@@ -5,6 +5,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{
     keys::Action,
+    terminal::Input,
     text::{self, Row},
     theme,
 };
@@ -15,12 +16,14 @@ pub struct Menu {
     items: Vec<Item>,
     selected: usize,
     top: usize,
+    /// How many items it last showed.
+    page: usize,
 }
 
 impl Menu {
     pub fn new(items: impl IntoIterator<Item = Item>, selected: usize) -> Self {
         let items: Vec<_> = items.into_iter().collect();
-        Self { selected: selected.min(items.len().saturating_sub(1)), items, top: 0 }
+        Self { selected: selected.min(items.len().saturating_sub(1)), items, top: 0, page: 0 }
     }
 
     pub fn len(&self) -> usize {
@@ -35,20 +38,21 @@ impl Menu {
         self.selected = index;
     }
 
-    /// Tells whether the action is one that moves the selection, which wraps around.
-    pub fn steer(&mut self, action: Option<Action>) -> bool {
-        let count = self.items.len().max(1);
-        match action {
-            Some(Action::Previous | Action::Palette) => {
-                self.selected = (self.selected + count - 1) % count
-            }
-            Some(Action::Next) => self.selected = (self.selected + 1) % count,
+    /// Tells whether the key is one that moves the selection. A step wraps around; a page does not.
+    pub fn steer(&mut self, input: &Input) -> bool {
+        let (count, page) = (self.items.len().max(1), self.page.max(1));
+        self.selected = match (input.action(), input.page()) {
+            (Some(Action::Previous | Action::Palette), _) => (self.selected + count - 1) % count,
+            (Some(Action::Next), _) => (self.selected + 1) % count,
+            (_, Some(true)) => (self.selected + page).min(count - 1),
+            (_, Some(false)) => self.selected.saturating_sub(page),
             _ => return false,
-        }
+        };
         true
     }
 
     pub fn rows(&mut self, width: usize, height: usize) -> Vec<Row> {
+        self.page = height;
         self.top = self.top.max((self.selected + 1).saturating_sub(height)).min(self.selected);
         let labels = self.items.iter().filter(|item| !item.detail.is_empty());
         let column = labels.map(|item| item.label.width()).max().unwrap_or(0).min(width * 2 / 3);

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::{
     aside::Aside,
-    dialog::Dialog,
+    dialogs::Dialogs,
     keymap::Keymap,
     keys::Action,
     prompt::Prompt,
@@ -15,37 +15,32 @@ use super::{
     terminal::Frame,
     text::{self, Panel, Row},
     theme,
-    timeline::Timeline,
+    timeline::{self, Timeline},
 };
-use crate::protocol::{Event, Item, PluginEvent, QuestionId, Region, SessionView, Size, Tone};
+use crate::protocol::{Event, Item, PluginEvent, Region, SessionView, Size, Tone};
 
 /// From this many rows on, a blank one sets the status line apart.
 const ROOMY: usize = 16;
 const MOST_PICKER_ROWS: usize = 8;
 const MOST_WAITING_ROWS: usize = 5;
+/// More than anyone types, and less than a large paste.
+const MOST_UNSENT_ROWS: usize = 100;
 
 pub struct Screen {
     pub timeline: Timeline,
     pub prompt: Prompt,
     pub status: StatusLine,
     pub surround: Surround,
-    pub question: Option<(QuestionId, Dialog)>,
-    /// It stands before the engine's question.
-    pub aside: Option<Aside>,
+    pub dialogs: Dialogs,
     pub keymap: Keymap,
     pub shortcuts: Shortcuts,
     /// What the palette lists of the settings, by `PLUGIN.KEY`.
     settings: Vec<(String, Item)>,
 }
 
-/// The width of text. The last column stays free, since terminals treat it in different ways.
-pub fn text_width(size: Size) -> usize {
-    usize::from(size.columns).saturating_sub(1)
-}
-
 impl Screen {
     pub fn new(size: Size, waker: Waker) -> Self {
-        let mut timeline = Timeline::new(text_width(size));
+        let mut timeline = Timeline::new(text::width(size));
         let version = text::span(concat!(" ", env!("CARGO_PKG_VERSION")), theme::QUIET);
         timeline.add_rows(vec![vec![text::span("altatui", theme::STRONG), version].into()]);
         Self {
@@ -53,8 +48,7 @@ impl Screen {
             prompt: Prompt::new(waker),
             status: StatusLine::default(),
             surround: Surround::default(),
-            question: None,
-            aside: None,
+            dialogs: Dialogs::default(),
             keymap: Keymap::default(),
             shortcuts: Shortcuts::default(),
             settings: Vec::new(),
@@ -83,15 +77,14 @@ impl Screen {
             Event::RestorePrompt { text } => self.prompt.restore(&text),
             Event::PromptHistory(stored) => self.prompt.load_history(stored),
             Event::Question(asked) => {
-                let mut dialog = Dialog::new(asked.title, asked.plugin, asked.form);
-                dialog.follow(&self.surround.surfaces());
-                self.question = Some((asked.id, dialog));
+                self.dialogs.ask(asked);
+                self.dialogs.follow(&self.surround.surfaces());
             }
-            Event::QuestionClosed { id } => _ = self.question.take_if(|(open, _)| *open == id),
+            Event::QuestionClosed { id } if self.dialogs.question() == Some(id) => {
+                self.dialogs.close_question()
+            }
             Event::Plugin(PluginEvent::StatusItems(items)) => self.status.set_items(items),
-            Event::Plugin(PluginEvent::Surfaces(all)) => {
-                self.question.iter_mut().for_each(|(_, dialog)| dialog.follow(&all));
-            }
+            Event::Plugin(PluginEvent::Surfaces(all)) => self.dialogs.follow(&all),
             Event::Plugin(PluginEvent::Offers(offers)) => {
                 (self.prompt.triggers, self.settings) = (offers.triggers, offers.settings);
             }
@@ -104,6 +97,7 @@ impl Screen {
                 | PluginEvent::Settings(_)
                 | PluginEvent::SetDraft(_),
             )
+            | Event::QuestionClosed { .. }
             | Event::Welcome
             | Event::Asking
             | Event::OpenSessions(_)
@@ -118,16 +112,12 @@ impl Screen {
 
     /// When it must be drawn again, though nothing has happened. The timer rests under a question.
     pub fn deadline(&self) -> Option<Instant> {
-        match (&self.aside, &self.question) {
-            (Some(Aside { dialog, .. }), _) | (_, Some((_, dialog))) => dialog.deadline(),
-            (None, None) => self.status.deadline(),
-        }
+        self.dialogs.top().map_or_else(|| self.status.deadline(), |dialog| dialog.deadline())
     }
 
     /// Whether neither the prompt nor a dialog has text that a key might edit.
     pub fn has_no_text(&self) -> bool {
-        let in_dialog = self.question.as_ref().is_some_and(|(_, dialog)| dialog.has_field());
-        self.prompt.is_empty() && self.aside.is_none() && !in_dialog
+        self.prompt.is_empty() && !self.dialogs.keeps_end_of_input()
     }
 
     pub fn show_help(&mut self) {
@@ -139,8 +129,8 @@ impl Screen {
     }
 
     pub fn open_palette(&mut self) {
-        let Self { status, prompt, settings, shortcuts, .. } = self;
-        self.aside = Some(Aside::palette(status.items(), &prompt.commands, settings, shortcuts));
+        let Self { status, prompt, settings, shortcuts, dialogs, .. } = self;
+        dialogs.open(Aside::palette(status.items(), &prompt.commands, settings, shortcuts));
     }
 
     /// After the commands or the user's keys have changed.
@@ -155,6 +145,7 @@ impl Screen {
         self.timeline.settle();
         if let Some(draft) = self.prompt.take() {
             let lines = draft.lines().map(|line| text::row(line, theme::PLAIN));
+            let lines = timeline::fold(lines.collect(), MOST_UNSENT_ROWS, 4);
             let rows = [text::row("Not sent:", theme::QUIET)].into_iter().chain(lines);
             self.timeline.add_rows(rows.collect());
         }
@@ -166,14 +157,14 @@ impl Screen {
     }
 
     pub fn frame(&mut self, size: Size, about_to_exit: bool) -> Frame {
-        let (width, height) = (text_width(size), usize::from(size.rows));
+        let (width, height) = (text::width(size), usize::from(size.rows));
         let controls = match self.question_panel(width, height) {
             Some(panel) => panel,
             None => self.prompt_panel(width, height, about_to_exit),
         };
         let room = height.saturating_sub(controls.rows.len());
         let mut live = Panel::from(self.timeline.live_rows(room, self.surround.panes()));
-        if !self.prompt.commands.has_session && self.question.is_none() && self.aside.is_none() {
+        if !self.prompt.commands.has_session() && self.dialogs.top().is_none() {
             let room = room.saturating_sub(live.rows.len());
             let [welcome] = self.surround.region_rows([Region::Welcome], width, room);
             live.stack(welcome);
@@ -185,7 +176,7 @@ impl Screen {
     fn open_session(&mut self, view: &SessionView) {
         self.timeline.session.clone_from(&view.id);
         self.timeline.settle();
-        self.question = None;
+        self.dialogs.close_question();
         self.surround.set_waiting(Vec::new());
         if view.omitted > 0 {
             let (key, count) = (self.keymap.key_for(Action::Transcript), view.omitted);
@@ -196,11 +187,10 @@ impl Screen {
     }
 
     fn question_panel(&mut self, width: usize, height: usize) -> Option<Panel> {
-        let aside = self.aside.as_mut().map(|aside| &mut aside.dialog);
-        let dialog = aside.or(self.question.as_mut().map(|(_, dialog)| dialog))?;
+        let dialog = self.dialogs.top_mut()?;
         let shows_draft = !self.prompt.is_empty() && height > 8;
-        let (mut panel, overflow) = dialog.panel(width, height - if shows_draft { 2 } else { 0 });
-        if let Some(rows) = overflow {
+        let mut panel = dialog.panel(width, height - if shows_draft { 2 } else { 0 });
+        if let Some(rows) = dialog.take_overflow() {
             self.timeline.add_rows(rows);
         }
         if shows_draft {

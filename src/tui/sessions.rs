@@ -1,11 +1,10 @@
 //! The project's sessions: a list to search, and the end of the selected one.
 
 use super::{
-    app::Effect,
+    effect::Effect,
     field::Field,
     keys::Action,
     menu::{self, Menu},
-    screen::text_width,
     terminal::Input,
     text::{self, Margin, Panel, Row},
     theme,
@@ -151,18 +150,16 @@ impl View for SessionsView {
             Some(Action::Dismiss | Action::Cancel) => return Flow::Close,
             Some(Action::Submit) if self.is_current() => return self.open(effects),
             Some(Action::Submit) => self.enter = Enter::Early,
-            action if self.menu.steer(action) => {}
-            _ => {
-                self.query.type_line(input);
-                self.menu.select(0);
-            }
+            _ if self.menu.steer(input) => {}
+            _ if self.query.type_line(input) => self.menu.select(0),
+            _ => {}
         }
         Flow::Stay
     }
 
     fn panel(&mut self, size: Size, effects: &mut Vec<Effect>) -> Panel {
         self.ask_for_what_is_missing(effects);
-        let (width, height) = (text_width(size), usize::from(size.rows));
+        let (width, height) = (text::width(size), usize::from(size.rows));
         let count = self.listed.as_ref().map(|it| it.len().to_string()).unwrap_or_default();
         let mut panel = Panel::from(view::header("Sessions", &count, size));
         let margin = Margin::hanging("› ", theme::QUIET);

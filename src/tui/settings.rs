@@ -1,12 +1,11 @@
 //! `/settings`: the plugins' settings in a list to search, and the selected one to change.
 
 use super::{
-    app::Effect,
     dialog::{Dialog, Outcome},
+    effect::Effect,
     field::Field,
     keys::Action,
     menu::{self, Menu},
-    screen::text_width,
     terminal::Input,
     text::{self, Margin, Panel, Row},
     theme,
@@ -15,7 +14,7 @@ use super::{
 };
 use crate::protocol::{
     Answer, CommandInfo, Entry, Event, Form, PluginEvent, PluginRequest, Request, Scope,
-    SettingKind, SettingReport, Size, Tone, spell,
+    SettingKind, SettingReport, Size, Tone, has_each_word, spell,
 };
 
 const HINTS: [(&str, &str); 4] =
@@ -31,8 +30,15 @@ pub struct SettingsView {
     /// The commands that open a plugin's own page. Those that match follow the settings.
     pages: Vec<CommandInfo>,
     menu: Menu,
-    editing: Option<(SettingReport, Dialog)>,
+    editing: Option<(SettingReport, Change, Dialog)>,
     notice: Option<(Tone, String)>,
+}
+
+/// What the open question is about.
+#[derive(Clone, Copy, PartialEq)]
+enum Change {
+    Value,
+    ToDefault,
 }
 
 impl SettingsView {
@@ -55,11 +61,10 @@ impl SettingsView {
     }
 
     fn matching_pages(&self) -> impl Iterator<Item = &CommandInfo> {
-        let query = self.query.text().to_lowercase();
-        self.pages.iter().filter(move |page| {
-            let said = format!("{} {}", page_label(page), page.description).to_lowercase();
-            query.split_whitespace().all(|word| said.contains(word))
-        })
+        let query = self.query.text();
+        self.pages
+            .iter()
+            .filter(move |it| has_each_word([&page_label(it), &it.description], &query))
     }
 
     fn selected_page(&self) -> Option<&CommandInfo> {
@@ -95,8 +100,15 @@ impl SettingsView {
             },
             kind => Form::Input { initial: report.text(), hint: kind.to_string(), secret: false },
         };
-        let dialog = Dialog::new(report.setting.label.clone(), None, form);
-        self.editing = Some((report, dialog));
+        let dialog = Dialog::new(&report.setting.label, form);
+        self.editing = Some((report, Change::Value, dialog));
+    }
+
+    fn offer_default(&mut self, report: SettingReport) {
+        let default = spell(&report.setting.default);
+        let items = vec![menu::item("Keep", report.text()), menu::item("Use the default", default)];
+        let dialog = Dialog::new(&report.setting.label, Form::Select { items, selected: 0 });
+        self.editing = Some((report, Change::ToDefault, dialog));
     }
 
     fn details(&self, width: usize) -> Vec<Row> {
@@ -117,7 +129,8 @@ impl SettingsView {
         );
         let wrap =
             |said, style| text::wrap(said, style, Margin::hanging("  ", theme::PLAIN), width);
-        [wrap(&setting.description, theme::PLAIN), wrap(&facts, theme::QUIET)].concat()
+        let rows = [wrap(&setting.description, theme::PLAIN), wrap(&facts, theme::QUIET)];
+        text::split_all(&rows.concat(), width)
     }
 }
 
@@ -139,14 +152,19 @@ impl View for SettingsView {
 
     fn input(&mut self, input: &Input, effects: &mut Vec<Effect>) -> Flow {
         self.notice = None;
-        if let Some((report, mut dialog)) = self.editing.take() {
+        if let Some((report, change, mut dialog)) = self.editing.take() {
             match (dialog.input(input), &report.setting.kind) {
+                (Outcome::Answered(answer), _) if change == Change::ToDefault => {
+                    if answer == Answer::Chosen(1) {
+                        set(&report, None, effects);
+                    }
+                }
                 (Outcome::Answered(Answer::Text(text)), _) => set(&report, Some(text), effects),
                 (Outcome::Answered(Answer::Chosen(index)), SettingKind::Choice(choices)) => {
                     set(&report, choices.get(index).cloned(), effects);
                 }
                 (Outcome::Answered(_), _) => {}
-                _ => self.editing = Some((report, dialog)),
+                _ => self.editing = Some((report, change, dialog)),
             }
             return Flow::Stay;
         }
@@ -157,23 +175,21 @@ impl View for SettingsView {
                 let (name, args) = (page.name.clone(), String::new());
                 effects.push(Effect::Send(Request::Command { name, args }));
             }
-            (Some(Action::Queue), Some(report)) => set(&report, None, effects),
-            (action, _) if self.menu.steer(action) => {}
-            _ => {
-                self.query.type_line(input);
-                self.narrow(None);
-            }
+            (Some(Action::Queue), Some(report)) => self.offer_default(report),
+            _ if self.menu.steer(input) => {}
+            _ if self.query.type_line(input) => self.narrow(None),
+            _ => {}
         }
         Flow::Stay
     }
 
     fn panel(&mut self, size: Size, _effects: &mut Vec<Effect>) -> Panel {
-        let (width, height) = (text_width(size), usize::from(size.rows));
+        let (width, height) = (text::width(size), usize::from(size.rows));
         let count = self.all.as_ref().map(|_| self.menu.len().to_string()).unwrap_or_default();
         let mut panel = Panel::from(view::header("Settings", &count, size));
         panel.stack(self.query.panel(Margin::hanging("› ", theme::QUIET), "search", width, 1));
         let footer = match &mut self.editing {
-            Some((_, dialog)) => dialog.panel(width, height / 2).0,
+            Some((.., dialog)) => dialog.panel(width, height / 2),
             None => {
                 let notice =
                     self.notice.iter().flat_map(|(tone, it)| notice_rows(*tone, it, width));

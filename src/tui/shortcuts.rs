@@ -16,7 +16,7 @@ pub struct Shortcuts {
     /// The prefix as the user has bound it.
     prefix: String,
     /// Whether it was the last key.
-    pub awaits_second: bool,
+    awaits_second: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -48,6 +48,14 @@ impl Shortcuts {
     /// All of those, if they have changed since they were last taken.
     pub fn take_clashes(&mut self) -> Option<Vec<(String, String)>> {
         std::mem::take(&mut self.are_news).then(|| self.clashes.clone())
+    }
+
+    pub fn begin_two_strokes(&mut self) {
+        self.awaits_second = true;
+    }
+
+    pub fn awaits_second(&self) -> bool {
+        self.awaits_second
     }
 
     /// The command that a key runs, if any. It ends any wait for a second stroke.

@@ -3,11 +3,11 @@
 use std::{io, time::Instant};
 
 use super::{
-    dialog::{Dialog, Outcome},
+    dialog::{Dialog, Outcome, Typing},
     keys::Action,
-    screen::text_width,
     surfaces::{self, Pane},
     terminal::{self, Frame, Input, Message, Terminal},
+    text,
 };
 use crate::protocol::{Answer, Form, KeyPress, PluginRequest, Request, Size, Surface, Theme};
 
@@ -19,7 +19,7 @@ pub fn output_size() -> Size {
 /// What a surface shows, as lines to print. Without a theme they are plain.
 pub fn printed(surface: &Surface, theme: Option<Theme>) -> String {
     let rows =
-        surface.frame.iter().flat_map(|it| surfaces::frame_rows(it, text_width(output_size())));
+        surface.frame.iter().flat_map(|it| surfaces::frame_rows(it, text::width(output_size())));
     let mut rows: Vec<_> = rows.collect();
     while rows.pop_if(|row| row.width() == 0).is_some() {}
     match theme {
@@ -34,6 +34,7 @@ pub struct Standalone {
     pane: Pane,
     /// It stands in place of the pane.
     question: Option<Dialog>,
+    typing: Typing,
 }
 
 /// What the user did.
@@ -47,11 +48,11 @@ impl Standalone {
     pub fn open(surface: Surface, theme: Theme) -> anyhow::Result<Self> {
         let mut terminal = Terminal::open()?;
         terminal.tell(Message::Theme(theme))?;
-        Ok(Self { terminal, pane: Pane::new(surface), question: None })
+        Ok(Self { terminal, pane: Pane::new(surface), question: None, typing: Typing::default() })
     }
 
     pub fn ask(&mut self, title: String, plugin: Option<String>, form: Form) {
-        self.question = Some(Dialog::new(title, plugin, form));
+        self.question = Some(Dialog::arriving(&title, plugin.as_deref(), form, &self.typing));
     }
 
     /// False if its surface is not among `all`.
@@ -60,7 +61,7 @@ impl Standalone {
         let is_open = self.pane.follow(all);
         let size = self.terminal.size();
         let panel = match &mut self.question {
-            Some(dialog) => dialog.panel(text_width(size), size.rows.into()).0,
+            Some(dialog) => dialog.panel(text::width(size), size.rows.into()),
             None => surfaces::view_panel(&mut self.pane, size),
         };
         self.terminal.draw(Frame::Full(panel)).map(|()| is_open)
@@ -76,10 +77,7 @@ impl Standalone {
     }
 
     pub fn input(&mut self, readable: bool) -> io::Result<Vec<Deed>> {
-        let inputs = match readable {
-            true => self.terminal.read()?,
-            false => self.terminal.overdue_input().into_iter().collect(),
-        };
+        let inputs = self.terminal.inputs(readable)?;
         Ok(inputs.iter().filter_map(|input| self.deed(input)).collect())
     }
 
@@ -87,12 +85,16 @@ impl Standalone {
         if let Some(dialog) = &mut self.question {
             let Outcome::Answered(answer) = dialog.input(input) else { return None };
             self.question = None;
+            self.typing.answered();
             return Some(Deed::Answered(answer));
         }
         if matches!(input.action(), Some(Action::Dismiss | Action::Cancel)) {
             return Some(Deed::Closed);
         }
-        let Request::Plugin(PluginRequest::Key(_, key)) = self.pane.input(input)? else {
+        let request = self.pane.input(input)?;
+        self.typing.key_pressed();
+        self.typing.sent(&request);
+        let Request::Plugin(PluginRequest::Key(_, key)) = request else {
             return None;
         };
         Some(Deed::Pressed(key))

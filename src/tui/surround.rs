@@ -47,7 +47,10 @@ impl Surround {
         let rows = self.waiting.iter().map(|prompt| {
             let when = if prompt.steers { "↳ next step: " } else { "↳ afterwards: " };
             text::clip(
-                vec![text::span(when, theme::QUIET), text::span(&prompt.text, theme::PLAIN)],
+                vec![
+                    text::span(when, theme::QUIET),
+                    text::span(text::start(&prompt.text), theme::PLAIN),
+                ],
                 width,
             )
         });

@@ -1,9 +1,8 @@
 //! Full-screen views: what each must do, the one that is open, and the parts that they share.
 
 use super::{
-    app::Effect,
+    effect::Effect,
     keys::{Action, Binding},
-    screen::text_width,
     terminal::Input,
     text::{self, Margin, Panel, Row},
     theme,
@@ -107,7 +106,7 @@ pub fn header(name: &str, note: &str, size: Size) -> Vec<Row> {
     if size.rows < LOW {
         Vec::new()
     } else {
-        vec![text::clip(spans, text_width(size)), Row::default()]
+        vec![text::clip(spans, text::width(size)), Row::default()]
     }
 }
 

@@ -17,6 +17,7 @@ use anyhow::{Context, bail, ensure};
 use futures_util::{FutureExt, future::LocalBoxFuture};
 use tokio::{task::spawn_local, time::timeout};
 
+pub(super) use self::permissions::set_mode;
 use super::{
     Engine, ProjectFiles, Resume,
     inbox::{Author, Prompt, Work},
@@ -60,7 +61,7 @@ const COMMANDS: &[Command] = commands! {
     "compact", "Summarise older messages to make room; add what to focus on" => sessions::compact;
     "context", "Show what fills the model's window" => reports::context;
     "usage", "Show tokens, cache hits and cost" => reports::usage;
-    "permissions", "Show the rules, and revoke those that you gave" => permissions::review;
+    "permissions", "Show and revoke rules; add plan, ask, default or auto to set the mode" => permissions::review;
     "reload", "Rebuild the plugins that have changed, or those that you name" => plugins::reload;
     "trust", "Review this project's config and plugins" => trust::review;
 };

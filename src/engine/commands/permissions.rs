@@ -2,9 +2,31 @@
 
 use std::rc::Rc;
 
-use crate::{config::Rule, engine::Engine, protocol::Tone};
+use anyhow::anyhow;
+use clap::ValueEnum;
 
-pub(super) async fn review(engine: &Rc<Engine>, _args: &str) -> anyhow::Result<()> {
+use crate::{
+    config::Rule,
+    engine::Engine,
+    protocol::{PermissionMode, Tone},
+};
+
+pub fn set_mode(engine: &Engine, mode: PermissionMode) {
+    let (env, agent) = (&engine.env, engine.agent());
+    agent.grants.set_mode(mode);
+    let kept = agent.session_mut().keep_mode(mode, &env.store);
+    kept.unwrap_or_else(|error| env.outbox.error(&error));
+    agent.publish_status();
+}
+
+pub(super) async fn review(engine: &Rc<Engine>, args: &str) -> anyhow::Result<()> {
+    if !args.is_empty() {
+        let mode = PermissionMode::from_str(args, true)
+            .map_err(|_| anyhow!("There is no mode `{args}`. Use plan, ask, default or auto."))?;
+        set_mode(engine, mode);
+        engine.env.outbox.notice(Tone::Info, format!("The mode is {mode}."));
+        return Ok(());
+    }
     let (env, settings, agent) = (&engine.env, &engine.env.settings, engine.agent());
     let (saved, session, config) =
         (settings.saved_rules()?, agent.grants.rules(), settings.config());
@@ -16,7 +38,10 @@ pub(super) async fn review(engine: &Rc<Engine>, _args: &str) -> anyhow::Result<(
         .filter(|rule| !saved.contains(rule))
         .cloned()
         .collect();
-    let mut text = format!("The mode is {}; Shift+Tab changes it.", agent.mode());
+    let mut text = format!(
+        "The mode is {}. Shift+Tab goes through default, ask and plan; /permissions auto never asks.",
+        agent.mode()
+    );
     for (label, rules) in
         [("Denied", &config.permissions.deny), ("Allowed by the config", &configured)]
     {

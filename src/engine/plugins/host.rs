@@ -14,7 +14,7 @@ use crate::{
     engine::{Engine, agent::Agent, alta, commands, env::Env, toolbox},
     plugins::{Host, PluginConfigs, Secrets, SessionRequest},
     policy::trust::Fingerprint,
-    protocol::{Answer, Event, FRONT_END_COMMANDS, Form, PluginCard, PluginEvent, Theme, Tone},
+    protocol::{Answer, Event, Form, LocalCommand, PluginCard, PluginEvent, Theme, Tone},
     providers::{Catalog, auth::Prompter},
 };
 
@@ -90,7 +90,7 @@ impl Host for EngineHost {
     }
 
     fn has_command(&self, name: &str) -> bool {
-        commands::is_built_in(name) || FRONT_END_COMMANDS.contains(&name)
+        commands::is_built_in(name) || LocalCommand::named(name).is_some()
     }
 
     fn has_tool(&self, name: &str) -> bool {

@@ -1,39 +1,27 @@
-//! A choice that may appear while the user types, and which their typing must not make.
-//!
-//! It takes Enter only once it has been on screen for a moment and the typing has paused.
-//! Typed text goes to the draft, and starts the pause anew.
+//! A choice among a few numbered options. Typed text is not for it, and goes to the draft.
 
-use std::time::{Duration, Instant};
+use std::mem;
 
 use super::Outcome;
 use crate::{
     protocol::{Answer, Approval},
     tui::{
         field::Field,
-        keys::{self, Action},
+        keys::Action,
         menu::{self, Menu},
         terminal::Input,
-        text::{self, Margin, Panel},
+        text::{Margin, Panel},
         theme,
     },
 };
 
-const TIME_TO_NOTICE: Duration = Duration::from_millis(350);
-const PAUSE_IN_TYPING: Duration = Duration::from_millis(900);
-
 pub struct Choice {
     menu: Menu,
     answers: Vec<Answer>,
-    guard: Guard,
+    /// Those that have selected since the last other key. They may yet turn out to begin a word.
+    digits: String,
     /// Open once the user has chosen to deny with a word to the model.
     feedback: Option<Field>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Guard {
-    Unseen,
-    Until(Instant),
-    Lifted,
 }
 
 impl Choice {
@@ -57,25 +45,19 @@ impl Choice {
         let numbered =
             |(index, (label, answer))| (menu::item(format!("{}. {label}", index + 1), ""), answer);
         let (items, answers): (Vec<_>, _) = options.enumerate().map(numbered).unzip();
-        Self { menu: Menu::new(items, 0), answers, guard: Guard::Unseen, feedback: None }
+        Self { menu: Menu::new(items, 0), answers, digits: String::new(), feedback: None }
     }
 
-    pub fn deadline(&self) -> Option<Instant> {
-        match self.guard {
-            Guard::Until(instant) => Some(instant),
-            Guard::Unseen | Guard::Lifted => None,
-        }
+    pub fn is_approval(&self) -> bool {
+        matches!(self.answers.first(), Some(Answer::Approval(_)))
     }
 
     pub fn has_field(&self) -> bool {
         self.feedback.is_some()
     }
 
-    pub fn hide(&mut self) {
-        self.guard = Guard::Unseen;
-    }
-
-    pub fn input(&mut self, input: &Input, action: Option<Action>) -> Outcome {
+    pub fn input(&mut self, input: &Input) -> Outcome {
+        let (action, digits) = (input.action(), mem::take(&mut self.digits));
         let leaves = matches!(action, Some(Action::Dismiss | Action::Cancel));
         if let Some(field) = &mut self.feedback {
             if action == Some(Action::Submit) {
@@ -87,46 +69,35 @@ impl Choice {
             self.feedback.take_if(|_| leaves);
             return Outcome::Open;
         }
-        let lifted = self.guard == Guard::Lifted;
-        let is_approval = matches!(self.answers.first(), Some(Answer::Approval(_)));
         match (action, self.numbered(input)) {
-            // Leaving an approval stops the run, which is what that key in flight was meant to do.
-            _ if leaves && (lifted || is_approval) => return Outcome::Answered(Answer::Cancelled),
-            (Some(Action::Submit), _) if lifted => return self.confirm(),
-            (_, Some(index)) if lifted => self.menu.select(index),
-            _ if self.menu.steer(action) => {}
-            _ if is_typing(input, action) => {
-                self.guard = Guard::Until(Instant::now() + PAUSE_IN_TYPING);
-                return Outcome::ForTheDraft;
+            _ if leaves => return Outcome::Answered(Answer::Cancelled),
+            (Some(Action::Submit), _) => return self.confirm(),
+            (_, Some(index)) => {
+                self.menu.select(index);
+                self.digits = format!("{digits}{}", index + 1);
+            }
+            _ if self.menu.steer(input) => {}
+            _ if input.is_typing() => {
+                self.menu.select(0);
+                return Outcome::ForTheDraft(digits);
             }
             _ => {}
         }
         Outcome::Open
     }
 
-    /// Drawing is what lifts the guard, so no key counts that was sent before the user saw that.
     pub fn panel(&mut self, width: usize, height: usize) -> Panel {
-        self.guard = match self.guard {
-            Guard::Unseen => Guard::Until(Instant::now() + TIME_TO_NOTICE),
-            Guard::Until(instant) if instant <= Instant::now() => Guard::Lifted,
-            guard => guard,
-        };
         if let Some(field) = &mut self.feedback {
             let margin = Margin::hanging("Deny: ", theme::CAUTION);
             return field.panel(margin, "a word to the model, or just Enter", width, height);
         }
-        let mut rows = self.menu.rows(width, height);
-        if self.guard != Guard::Lifted {
-            rows = rows.iter().map(|row| text::row(row.to_string(), theme::QUIET)).collect();
-        }
-        rows.into()
+        self.menu.rows(width, height).into()
     }
 
     pub fn hint(&self) -> &'static str {
-        match (&self.feedback, self.guard) {
-            (Some(_), _) => "Enter denies · Esc goes back",
-            (None, Guard::Lifted) => "Enter confirms · ↑↓ or a number selects · Esc cancels",
-            (None, _) => "…",
+        match self.feedback {
+            Some(_) => "Enter denies · Esc goes back",
+            None => "Enter confirms · ↑↓ or a number selects · Esc cancels",
         }
     }
 
@@ -143,16 +114,6 @@ impl Choice {
                 Outcome::Open
             }
             answer => Outcome::Answered(answer.cloned().unwrap_or(Answer::Cancelled)),
-        }
-    }
-}
-
-fn is_typing(input: &Input, action: Option<Action>) -> bool {
-    match input {
-        Input::Paste(_) => true,
-        Input::Key(key) => {
-            let edits = keys::lookup(keys::EDITS, *key).is_some();
-            edits || key.text().is_some() || action == Some(Action::Newline)
         }
     }
 }

@@ -1,11 +1,14 @@
 //! A question to the user, in any of the protocol's forms.
 
 mod choice;
+mod guard;
+mod matter;
 mod select;
 
 use std::time::Instant;
 
-use self::{choice::Choice, select::Select};
+pub use self::guard::Typing;
+use self::{choice::Choice, guard::Guard, matter::Matter, select::Select};
 use super::{
     field::Field,
     keys::Action,
@@ -13,32 +16,22 @@ use super::{
     terminal::Input,
     text::{self, Margin, Panel, Row},
     theme,
-    timeline::diff,
 };
-use crate::protocol::{Answer, Form, Request, Subject, Surface, SurfaceId};
+use crate::protocol::{Answer, Form, Request, Surface, SurfaceId};
 
 pub enum Outcome {
     Open,
     Answered(Answer),
-    /// The user is still typing a prompt.
-    ForTheDraft,
+    /// The user is still typing a prompt. Before this key come the digits that seemed to select.
+    ForTheDraft(String),
     /// The key is the widget's.
     ForThePlugin(Request),
 }
 
 pub struct Dialog {
-    title: String,
-    plugin: Option<String>,
-    /// What the user must be able to read before they answer.
-    matter: Vec<Matter>,
+    matter: Matter,
     control: Control,
-}
-
-enum Matter {
-    /// Shown character for character.
-    Verbatim(Vec<Row>),
-    Prose(String),
-    Aside(String),
+    guard: Guard,
 }
 
 enum Control {
@@ -54,46 +47,50 @@ enum Control {
 }
 
 impl Dialog {
-    pub fn new(title: String, plugin: Option<String>, form: Form) -> Self {
-        let (matter, control) = match form {
+    /// One that the user's key has opened, and which takes the next.
+    pub fn new(question: &str, form: Form) -> Self {
+        let mut matter = Matter::new(question);
+        let control = match form {
             Form::Approval { reason, subject, rules } => {
-                let mut matter =
-                    vec![Matter::Verbatim(subject_rows(&subject)), Matter::Aside(reason)];
+                matter.show(&subject);
+                matter.note(reason);
                 if !rules.is_empty() {
-                    matter.push(Matter::Aside(format!("2 and 3 allow {}", rules.join(", "))));
+                    matter.note(format!("2 and 3 allow {}", rules.join(", ")));
                 }
-                (matter, Control::Choice(Choice::approval(&rules)))
+                Control::Choice(Choice::approval(&rules))
             }
             Form::Decision { detail, options } => {
-                (vec![Matter::Prose(detail)], Control::Choice(Choice::decision(&options)))
+                matter.explain(&detail);
+                Control::Choice(Choice::decision(&options))
             }
-            Form::Select { items, selected } => {
-                (vec![], Control::Select(Select::new(items, selected)))
-            }
+            Form::Select { items, selected } => Control::Select(Select::new(items, selected)),
             Form::Input { initial, hint, secret } => {
                 let mut field = Field::new();
                 field.set_text(&initial);
                 if secret {
                     field.mask();
                 }
-                (vec![], Control::Input { field, hint })
+                Control::Input { field, hint }
             }
             Form::Text { initial } => {
                 let mut field = Field::new();
                 field.set_text(&initial);
-                (vec![], Control::Text(field))
+                Control::Text(field)
             }
-            Form::Widget(id) => (vec![], Control::Widget(id, None)),
+            Form::Widget(id) => Control::Widget(id, None),
         };
-        Self { title, plugin, matter, control }
+        Self { matter, control, guard: Guard::Lifted }
+    }
+
+    /// One that comes from the engine or a plugin, maybe while the user does something else.
+    pub fn arriving(question: &str, plugin: Option<&str>, form: Form, typing: &Typing) -> Self {
+        let asker = plugin.map(|plugin| format!("Plugin {plugin}: ")).unwrap_or_default();
+        Self { guard: typing.guard_for(&form), ..Self::new(&(asker + question), form) }
     }
 
     /// When it must be drawn again, though nothing has happened.
     pub fn deadline(&self) -> Option<Instant> {
-        match &self.control {
-            Control::Choice(choice) => choice.deadline(),
-            _ => None,
-        }
+        if let Guard::Until(end) = self.guard { Some(end) } else { None }
     }
 
     pub fn follow(&mut self, all: &[Surface]) {
@@ -110,19 +107,30 @@ impl Dialog {
         !matches!(&self.control, Control::Choice(choice) if !choice.has_field())
     }
 
-    /// Something covers it. Keys meant for that must not answer it when it shows again.
+    /// Something covers it. Keys meant for that must not make its choice when it shows again.
     pub fn hide(&mut self) {
-        if let Control::Choice(choice) = &mut self.control {
-            choice.hide();
+        if !self.has_field() {
+            self.guard = Guard::Unseen { last_key: None };
         }
     }
 
     pub fn input(&mut self, input: &Input) -> Outcome {
-        let action = input.action();
-        match (&mut self.control, action) {
-            (Control::Choice(choice), _) => choice.input(input, action),
+        if input.page().is_some_and(|down| self.matter.turn_page(down)) {
+            return Outcome::Open;
+        }
+        if self.guard != Guard::Lifted {
+            return self.ward_off(input);
+        }
+        match (&mut self.control, input.action()) {
+            (Control::Choice(choice), _) => {
+                let outcome = choice.input(input);
+                if matches!(outcome, Outcome::ForTheDraft(_)) {
+                    self.guard = Guard::after_a_key();
+                }
+                outcome
+            }
             (_, Some(Action::Dismiss | Action::Cancel)) => Outcome::Answered(Answer::Cancelled),
-            (Control::Select(select), _) => select.input(input, action),
+            (Control::Select(select), _) => select.input(input),
             (Control::Widget(_, pane), _) => pane
                 .as_mut()
                 .and_then(|it| it.input(input))
@@ -141,77 +149,69 @@ impl Dialog {
         }
     }
 
-    /// The dialog in at most `height` rows. Matter that does not fit is handed over once, whole, to
-    /// go into the history just above, where the terminal's own scrolling reaches all of it.
-    pub fn panel(&mut self, width: usize, height: usize) -> (Panel, Option<Vec<Row>>) {
-        let mut panel = Panel::from(self.title_rows(width));
-        panel.rows.truncate(height / 2);
+    /// The dialog in at most `height` rows.
+    pub fn panel(&mut self, width: usize, height: usize) -> Panel {
+        self.guard = self.guard.drawn();
+        let mut panel = Panel::from(self.matter.title(width, height / 2));
         let room = height.saturating_sub(panel.rows.len() + 1).max(1);
-        let (control, hint) = match &mut self.control {
-            Control::Choice(choice) => (choice.panel(width, room), choice.hint().to_owned()),
-            Control::Select(select) => (select.panel(width, room), select.hint()),
-            Control::Input { field, hint } => {
-                let margin = Margin::hanging("› ", theme::SELECTED);
-                (field.panel(margin, hint, width, room), "Enter accepts · Esc cancels".into())
-            }
-            Control::Text(field) => {
-                let panel = field.panel(Margin::hanging("› ", theme::SELECTED), "", width, room);
-                (panel, "Enter accepts · Ctrl+J adds a line · Esc cancels".into())
-            }
-            Control::Widget(_, Some(pane)) => {
-                let panel = pane.panel(width.saturating_sub(2), room.saturating_sub(3).max(1));
-                (surfaces::indented(panel), pane.hint())
-            }
-            Control::Widget(_, None) => (Panel::default(), "Esc closes".into()),
-        };
-        let matter = self.matter_rows(width);
-        let fitted = text::split_all(&matter, width);
-        let mut overflow = None;
-        if fitted.len() + control.rows.len() <= room {
-            panel.stack(fitted);
-        } else if !matter.is_empty() {
-            self.matter.clear();
-            overflow = Some([self.title_rows(width), matter].concat());
+        let shares_room = self.matter.has_rows() && self.has_field();
+        let (mut control, mut hint) =
+            self.control.panel(width, if shares_room { room.div_ceil(2) } else { room });
+        if self.guard != Guard::Lifted {
+            let dim = control.rows.iter().map(|row| text::row(row.to_string(), theme::QUIET));
+            (control, hint) = (dim.collect::<Vec<_>>().into(), "…".into());
         }
+        panel.stack(self.matter.rows(room.saturating_sub(control.rows.len())));
         panel.stack(control);
         panel.rows.extend((panel.rows.len() + 1 < height).then(Row::default));
         panel.rows.push(text::clip(text::span(format!("  {hint}"), theme::QUIET), width));
         panel.rows.truncate(height);
-        (panel, overflow)
+        panel
     }
 
-    fn title_rows(&self, width: usize) -> Vec<Row> {
-        let asker = self.plugin.as_ref().map(|plugin| format!("Plugin {plugin}: "));
-        let title = asker.unwrap_or_default() + &self.title;
-        text::wrap(&title, theme::STRONG, Margin::hanging("? ", theme::CAUTION.bold()), width)
+    /// All that it asks, once, if the last [`Self::panel`] could show only a page of it.
+    pub fn take_overflow(&mut self) -> Option<Vec<Row>> {
+        self.matter.take_overflow()
     }
 
-    fn matter_rows(&self, width: usize) -> Vec<Row> {
-        let indented =
-            |prose, style| text::wrap(prose, style, Margin::hanging("  ", theme::PLAIN), width);
-        let mut rows = Vec::new();
-        for matter in &self.matter {
-            match matter {
-                Matter::Verbatim(verbatim) => rows.extend_from_slice(verbatim),
-                Matter::Prose(prose) => rows.extend(indented(prose, theme::PLAIN)),
-                Matter::Aside(aside) => rows.extend(indented(aside, theme::QUIET)),
+    /// Takes a key that was not meant for it.
+    fn ward_off(&mut self, input: &Input) -> Outcome {
+        let is_approval = matches!(&self.control, Control::Choice(choice) if choice.is_approval());
+        match input.action() {
+            // Leaving an approval stops the run, which is what that key in flight was meant to do.
+            Some(Action::Dismiss | Action::Cancel) if is_approval => {
+                return Outcome::Answered(Answer::Cancelled);
             }
+            Some(Action::Previous | Action::Next) => self.guard = Guard::after_a_key(),
+            _ if input.is_typing() => {
+                self.guard = Guard::after_a_key();
+                return Outcome::ForTheDraft(String::new());
+            }
+            _ => {}
         }
-        if !self.matter.is_empty() {
-            rows.push(Row::default());
-        }
-        rows
+        Outcome::Open
     }
 }
 
-/// Each line of a command or text has a bar, so that none can pass for a part of the dialog.
-fn subject_rows(subject: &Subject) -> Vec<Row> {
-    match subject {
-        Subject::Diffs(diffs) => diff::rows(diffs, ""),
-        Subject::Command(text) | Subject::Text(text) => {
-            let barred =
-                |line| vec![text::span("  │ ", theme::QUIET), text::span(line, theme::PLAIN)];
-            text.split_terminator('\n').map(|line| barred(line).into()).collect()
+impl Control {
+    /// With what its keys do.
+    fn panel(&mut self, width: usize, height: usize) -> (Panel, String) {
+        let margin = Margin::hanging("› ", theme::SELECTED);
+        match self {
+            Self::Choice(choice) => (choice.panel(width, height), choice.hint().into()),
+            Self::Select(select) => (select.panel(width, height), select.hint()),
+            Self::Input { field, hint } => {
+                (field.panel(margin, hint, width, height), "Enter accepts · Esc cancels".into())
+            }
+            Self::Text(field) => {
+                let panel = field.panel(margin, "", width, height);
+                (panel, "Enter accepts · Ctrl+J adds a line · Esc cancels".into())
+            }
+            Self::Widget(_, Some(pane)) => {
+                let panel = pane.panel(width.saturating_sub(2), height.saturating_sub(3).max(1));
+                (surfaces::indented(panel), pane.hint())
+            }
+            Self::Widget(_, None) => (Panel::default(), "Esc closes".into()),
         }
     }
 }

@@ -34,17 +34,13 @@ impl Select {
         Self { items, filter: Field::new(), matching, menu }
     }
 
-    pub fn input(&mut self, input: &Input, action: Option<Action>) -> Outcome {
-        if action == Some(Action::Submit) {
+    pub fn input(&mut self, input: &Input) -> Outcome {
+        if input.action() == Some(Action::Submit) {
             let chosen = self.menu.selected().and_then(|(index, _)| self.matching.get(index));
             return chosen.map_or(Outcome::Open, |&index| Outcome::Answered(Answer::Chosen(index)));
         }
-        if !self.menu.steer(action) {
-            let before = self.filter.text();
-            self.filter.type_line(input);
-            if self.filter.text() != before {
-                self.narrow();
-            }
+        if !self.menu.steer(input) && self.filter.type_line(input) {
+            self.narrow();
         }
         Outcome::Open
     }

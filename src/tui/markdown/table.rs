@@ -129,7 +129,7 @@ fn wrapped<'a>(spans: impl IntoIterator<Item = &'a Span<'static>>, width: usize)
     let (mut wrapper, mut rows) = (Wrapper::new(Margin::default(), width), Vec::new());
     spans.into_iter().for_each(|span| wrapper.push(&span.content, span.style, &mut rows));
     wrapper.finish(&mut rows);
-    rows
+    text::split_all(&rows, width.max(2))
 }
 
 fn side_by_side(cells: &[Cell], columns: &[(usize, Alignment)], out: &mut Vec<Row>) {

@@ -27,7 +27,7 @@ const SCOPES: [(PluginScope, &str, &str); 2] = [
 impl Step {
     pub fn dialog(&self) -> Dialog {
         let select = |items| Form::Select { items, selected: 0 };
-        let (title, form) = match self {
+        let (title, form): (String, _) = match self {
             Self::Template(templates) => {
                 let items = templates.iter().map(|it| menu::item(&it.name, &it.description));
                 ("Start from which template?".into(), select(items.collect()))
@@ -51,7 +51,7 @@ impl Step {
                 (format!("Remove {id}?"), select(items))
             }
         };
-        Dialog::new(title, None, form)
+        Dialog::new(&title, form)
     }
 
     pub fn after(self, answer: Answer) -> Next {

@@ -11,12 +11,10 @@ use self::{
     flow::{Next, Step},
 };
 use super::{
-    app::Effect,
     dialog::{Dialog, Outcome},
+    effect::Effect,
     keys::{self, Action, Binding, Key},
-    menu,
-    screen::text_width,
-    status_line,
+    menu, status_line,
     terminal::Input,
     text::{self, Panel, Row},
     theme,
@@ -25,7 +23,7 @@ use super::{
 };
 use crate::protocol::{
     BuildProgress, Entry, Event, PluginEvent, PluginOverview, PluginReport, PluginRequest,
-    PluginScope, PluginState, Request, Size, SourceLocation, Tone,
+    PluginScope, PluginState, Request, Size, Tone,
 };
 
 #[derive(Clone, Copy)]
@@ -64,13 +62,6 @@ const KEYS: &[Binding<Command>] = &[
     Binding(Command::Close, &[Key::plain(KeyCode::Escape), Key::letter('q')], "close"),
 ];
 
-enum Reaction {
-    None,
-    Send(PluginRequest),
-    Open(SourceLocation),
-    Close,
-}
-
 #[derive(Default)]
 pub struct PluginsView {
     /// None until the engine has answered.
@@ -81,6 +72,8 @@ pub struct PluginsView {
     page: Page,
     /// Half screens scrolled from where the page opens: its top, or a log's end.
     scroll: isize,
+    /// The rows of a page, and the plugin, page and width that they are for.
+    laid_out: Option<((usize, Page, usize), Vec<Row>)>,
     question: Option<(Step, Dialog)>,
     notice: Option<(Tone, String)>,
     build: Option<BuildProgress>,
@@ -102,19 +95,29 @@ impl View for PluginsView {
     }
 
     fn input(&mut self, input: &Input, effects: &mut Vec<Effect>) -> Flow {
-        match self.react(input) {
-            Reaction::None => {}
-            Reaction::Send(request) => effects.push(send(request)),
-            Reaction::Open(location) => effects.push(Effect::Open(location)),
-            Reaction::Close => return Flow::Close,
+        if let Some((step, mut dialog)) = self.question.take() {
+            match dialog.input(input) {
+                Outcome::Answered(answer) => effects.extend(self.proceed(step.after(answer))),
+                _ => self.question = Some((step, dialog)),
+            }
+            return Flow::Stay;
+        }
+        let &Input::Key(key) = input else { return Flow::Stay };
+        self.notice = None;
+        match (keys::lookup(KEYS, key), input.action()) {
+            (Some(Command::Close), _) | (_, Some(Action::Cancel)) => return Flow::Close,
+            (Some(command), _) => effects.extend(self.perform(command)),
+            (_, Some(Action::Previous)) => self.select(self.selected.saturating_sub(1)),
+            (_, Some(Action::Next)) => self.select(self.selected + 1),
+            _ => {}
         }
         Flow::Stay
     }
 
     fn panel(&mut self, size: Size, _effects: &mut Vec<Effect>) -> Panel {
-        let (width, height) = (text_width(size), usize::from(size.rows));
+        let (width, height) = (text::width(size), usize::from(size.rows));
         let footer = match &mut self.question {
-            Some((_, dialog)) => dialog.panel(width, height).0,
+            Some((_, dialog)) => dialog.panel(width, height),
             None => text::last(self.footer(width), height / 2).into(),
         };
         let room = height.saturating_sub(footer.rows.len());
@@ -145,27 +148,7 @@ impl PluginsView {
         };
         self.selected = created.or_else(|| self.plugin().and_then(same)).unwrap_or(0);
         self.awaited.take_if(|_| created.is_some());
-        self.overview = Some(overview);
-    }
-
-    fn react(&mut self, input: &Input) -> Reaction {
-        if let Some((step, mut dialog)) = self.question.take() {
-            match dialog.input(input) {
-                Outcome::Answered(answer) => return self.proceed(step.after(answer)),
-                _ => self.question = Some((step, dialog)),
-            }
-            return Reaction::None;
-        }
-        let &Input::Key(key) = input else { return Reaction::None };
-        self.notice = None;
-        match (keys::lookup(KEYS, key), keys::lookup(keys::ACTIONS, key)) {
-            (Some(command), _) => return self.perform(command).unwrap_or(Reaction::None),
-            (_, Some(Action::Cancel)) => return Reaction::Close,
-            (_, Some(Action::Previous)) => self.select(self.selected.saturating_sub(1)),
-            (_, Some(Action::Next)) => self.select(self.selected + 1),
-            _ => {}
-        }
-        Reaction::None
+        (self.overview, self.laid_out) = (Some(overview), None);
     }
 
     fn plugins(&self) -> &[PluginReport] {
@@ -181,21 +164,21 @@ impl PluginsView {
     }
 
     /// None if the command has nothing to act on, or only changes the view.
-    fn perform(&mut self, command: Command) -> Option<Reaction> {
+    fn perform(&mut self, command: Command) -> Option<Effect> {
         let id = self.plugin().map(|plugin| plugin.id.clone());
         Some(match command {
             Command::Create => {
                 self.proceed(Next::Ask(Step::Template(self.overview.as_ref()?.templates.clone())));
-                Reaction::Send(PluginRequest::Prepare)
+                send(PluginRequest::Prepare)
             }
-            Command::Reload => Reaction::Send(PluginRequest::Reload { id: id? }),
+            Command::Reload => send(PluginRequest::Reload { id: id? }),
             Command::Switch => {
                 let enabled = self.plugin()?.state == PluginState::Disabled;
-                Reaction::Send(PluginRequest::SetEnabled { id: id?, enabled })
+                send(PluginRequest::SetEnabled { id: id?, enabled })
             }
-            Command::Edit => Reaction::Open(details::place_to_edit(self.plugin()?)?),
-            Command::Trust => Reaction::Send(PluginRequest::Trust),
-            Command::Remove => self.proceed(Next::Ask(Step::Remove { id: id? })),
+            Command::Edit => Effect::Open(details::place_to_edit(self.plugin()?)?),
+            Command::Trust => send(PluginRequest::Trust),
+            Command::Remove => self.proceed(Next::Ask(Step::Remove { id: id? }))?,
             Command::Turn { forward } => {
                 (self.page, self.scroll) = (self.page.turned(forward), 0);
                 return None;
@@ -204,24 +187,24 @@ impl PluginsView {
                 self.scroll += if down { 1 } else { -1 };
                 return None;
             }
-            Command::Close => Reaction::Close,
+            Command::Close => return None,
         })
     }
 
-    fn proceed(&mut self, next: Next) -> Reaction {
+    fn proceed(&mut self, next: Next) -> Option<Effect> {
         match next {
             Next::Ask(step) => {
                 let dialog = step.dialog();
                 self.question = Some((step, dialog));
-                Reaction::None
+                None
             }
             Next::Send(request) => {
                 if let PluginRequest::Create { id, .. } = &request {
                     self.awaited = Some(id.clone());
                 }
-                Reaction::Send(request)
+                Some(send(request))
             }
-            Next::Stop => Reaction::None,
+            Next::Stop => None,
         }
     }
 
@@ -275,8 +258,12 @@ impl PluginsView {
     }
 
     fn details(&mut self, width: usize, height: usize) -> Vec<Row> {
-        let Some(plugin) = self.plugin() else { return Vec::new() };
-        let (body, room) = (self.page.rows(plugin, width), height.saturating_sub(3));
+        let wanted = (self.selected, self.page, width);
+        if self.laid_out.as_ref().is_none_or(|(held, _)| *held != wanted) {
+            self.laid_out = self.plugin().map(|plugin| (wanted, self.page.rows(plugin, width)));
+        }
+        let Some((_, body)) = &self.laid_out else { return Vec::new() };
+        let room = height.saturating_sub(3);
         let (hidden, stride) = (body.len().saturating_sub(room), (room / 2).max(1));
         let steps = hidden.div_ceil(stride).cast_signed();
         let (least, most) = if self.page == Page::Log { (-steps, 0) } else { (0, steps) };
@@ -289,7 +276,7 @@ impl PluginsView {
             tabs.push_span(text::span(place, theme::QUIET));
         }
         let head = [Row::default(), text::clip(tabs, width), Row::default()];
-        head.into_iter().chain(body.into_iter().skip(top).take(room)).collect()
+        head.into_iter().chain(body.iter().skip(top).take(room).cloned()).collect()
     }
 
     fn footer(&self, width: usize) -> Vec<Row> {

@@ -23,37 +23,59 @@ const PACE: Duration = Duration::from_millis(50);
 
 enum Message {
     Found(Vec<String>),
+    Walked,
     Query(String),
     Stop,
+}
+
+/// How the paths that were last given stand to the query.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Results {
+    Outdated,
+    Growing,
+    Final,
+}
+
+struct News {
+    query: String,
+    paths: Vec<String>,
+    results: Results,
 }
 
 /// Lives while the picker is open, so each opening sees the files of that moment.
 pub struct FileSearch {
     messages: Sender<Message>,
-    results: Receiver<(String, Vec<String>)>,
+    news: Receiver<News>,
     query: String,
+    results: Results,
 }
 
 impl FileSearch {
     pub fn start(folder: PathBuf, query: &str, waker: Waker) -> Self {
-        let ((messages, inbox), (outbox, results)) = (mpsc::channel(), mpsc::channel());
+        let ((messages, inbox), (outbox, news)) = (mpsc::channel(), mpsc::channel());
         let (found, ranking) = (messages.clone(), Ranking::new(query.to_owned()));
         thread::spawn(move || walk(&folder, &found));
         thread::spawn(move || rank(ranking, &inbox, &outbox, &waker));
-        Self { messages, results, query: query.to_owned() }
+        Self { messages, news, query: query.to_owned(), results: Results::Outdated }
     }
 
     pub fn ask(&mut self, query: &str) {
         if self.query != query {
             query.clone_into(&mut self.query);
+            self.results = Results::Outdated;
             self.messages.send(Message::Query(query.to_owned())).ok();
         }
     }
 
     /// The best paths for the latest query, if there is news of them.
-    pub fn news(&self) -> Option<Vec<String>> {
-        let current = self.results.try_iter().filter(|(query, _)| *query == self.query);
-        current.last().map(|(_, paths)| paths)
+    pub fn news(&mut self) -> Option<Vec<String>> {
+        let latest = self.news.try_iter().filter(|it| it.query == self.query).last()?;
+        self.results = latest.results;
+        Some(latest.paths)
+    }
+
+    pub fn results(&self) -> Results {
+        self.results
     }
 }
 
@@ -72,32 +94,33 @@ fn walk(folder: &Path, found: &Sender<Message>) {
     loop {
         let batch: Vec<_> = paths.by_ref().take(BATCH / 8).collect();
         if batch.is_empty() || found.send(Message::Found(batch)).is_err() {
-            return;
+            break;
         }
     }
+    found.send(Message::Walked).ok();
 }
 
-fn rank(
-    mut ranking: Ranking,
-    inbox: &Receiver<Message>,
-    outbox: &Sender<(String, Vec<String>)>,
-    waker: &Waker,
-) {
+fn rank(mut ranking: Ranking, inbox: &Receiver<Message>, outbox: &Sender<News>, waker: &Waker) {
     let (mut paths, mut published, mut published_at) = (Vec::new(), None, Instant::now());
     let mut matcher = Matcher::new(Config::DEFAULT.match_paths());
+    let (mut has_all, mut caught_up) = (false, true);
     loop {
-        let caught_up = ranking.seen == paths.len();
         let message = if caught_up { inbox.recv().map_err(Into::into) } else { inbox.try_recv() };
+        caught_up = false;
         match message {
             Ok(Message::Found(batch)) => paths.extend(batch),
+            Ok(Message::Walked) => has_all = true,
             Ok(Message::Query(query)) => (ranking, published) = (Ranking::new(query), None),
             Ok(Message::Stop) | Err(TryRecvError::Disconnected) => return,
             Err(TryRecvError::Empty) => {
                 ranking.advance(&paths, &mut matcher);
-                let is_due = ranking.seen == paths.len() || published_at.elapsed() > PACE;
-                if is_due && published.as_ref() != Some(&ranking.best) {
-                    let best = ranking.best.iter().map(|(.., path)| path.clone()).collect();
-                    outbox.send((ranking.query.clone(), best)).ok();
+                caught_up = ranking.seen == paths.len();
+                let results = if has_all && caught_up { Results::Final } else { Results::Growing };
+                let is_due = caught_up || published_at.elapsed() > PACE;
+                let is_new = results == Results::Final || published.as_ref() != Some(&ranking.best);
+                if is_due && is_new {
+                    let paths = ranking.best.iter().map(|(.., path)| path.clone()).collect();
+                    outbox.send(News { query: ranking.query.clone(), paths, results }).ok();
                     waker.wake();
                     (published, published_at) = (Some(ranking.best.clone()), Instant::now());
                 }

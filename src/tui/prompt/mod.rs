@@ -76,25 +76,41 @@ impl Prompt {
         self.field.is_empty()
     }
 
+    /// A `!` or `/` that is hidden in a folded paste gets a space before it, so that the text is a
+    /// prompt, and stays one in the history and in a saved draft.
     pub fn draft(&self) -> String {
-        self.field.text()
+        let text = self.field.text();
+        let is_hidden = text.starts_with(['!', '/']) && self.field.first_shown() == Some('[');
+        if is_hidden { format!(" {text}") } else { text }
+    }
+
+    pub fn is_command(&self) -> bool {
+        matches!(request_for(self.draft(), false), Request::Command { .. })
     }
 
     pub fn set_draft(&mut self, text: &str) {
+        self.history.end_visit();
         self.field.set_text(text);
         self.picker = None;
+    }
+
+    pub fn insert(&mut self, text: &str) {
+        self.field.paste(text);
     }
 
     /// Puts text that was not sent before the draft.
     pub fn restore(&mut self, text: &str) {
         let separator = if self.is_empty() { "" } else { "\n" };
-        self.set_draft(&[text, separator, &self.draft()].concat());
+        self.field.prepend(&[text, separator].concat());
+        self.picker = None;
     }
 
     /// Empties the prompt, whose text the history keeps. A blank draft gives nothing.
     pub fn take(&mut self) -> Option<String> {
         let text = self.draft().trim_end().to_owned();
-        (self.field, self.picker) = (Field::new(), None);
+        self.field.reset();
+        self.history.end_visit();
+        self.picker = None;
         (!text.is_empty()).then(|| self.history.record(&text)).map(|()| text)
     }
 
@@ -108,11 +124,25 @@ impl Prompt {
         self.field.expand_pastes()
     }
 
-    /// Tells whether an open picker used up the action. Enter on a command also goes on to run it.
-    pub fn pick(&mut self, action: Option<Action>) -> bool {
-        let Some(picker) = self.picker.as_mut() else { return false };
-        if picker.menu().len() == 0 {
-            return false;
+    /// Whether the action would pick from files that are not listed yet.
+    pub fn is_too_early(&self, action: Action) -> bool {
+        let Some(picker) = self.picker.as_ref().filter(|it| it.lacks_files()) else { return false };
+        action == Action::Queue || (action == Action::Submit && !picker.names_a_file(&self.folder))
+    }
+
+    /// Whether no better files are to come.
+    pub fn has_searched(&mut self) -> bool {
+        self.picker.as_mut().is_none_or(Picker::refresh)
+    }
+
+    /// Tells whether an open picker used up the key. Enter on a command also goes on to run it.
+    pub fn pick(&mut self, input: &Input) -> bool {
+        let (Some(picker), action) = (self.picker.as_mut(), input.action()) else { return false };
+        let picks = matches!(action, Some(Action::Submit | Action::Queue));
+        if picker.menu().len() == 0 || (picks && picker.lacks_files()) {
+            // Tab was meant to complete, so it must not queue half a prompt.
+            let is_tab = action == Some(Action::Queue);
+            return self.picker.take_if(|it| is_tab && it.offers_files()).is_some();
         }
         let used_up = match action {
             Some(Action::Dismiss) => true,
@@ -121,7 +151,7 @@ impl Prompt {
                 picker.complete(&mut self.field);
                 action == Some(Action::Queue) || !picker.offers_commands()
             }
-            _ => return picker.menu().steer(action),
+            _ => return picker.menu().steer(input),
         };
         let goes_on = action == Some(Action::Queue) && picker.offers_commands();
         self.picker = None;
@@ -145,14 +175,13 @@ impl Prompt {
             Some(Action::Previous | Action::Next) => {
                 let up = action == Some(Action::Previous);
                 if !self.field.step(up) {
-                    let recalled =
-                        if up { self.history.earlier(self.draft()) } else { self.history.later() };
+                    let recalled = self.history.walk(up, self.draft());
                     recalled.inspect(|text| self.field.set_text(text));
                 }
                 self.picker = None;
                 return;
             }
-            _ => _ = self.field.key(key),
+            _ => self.field.key(key),
         }
         self.follow_cursor();
     }
@@ -179,14 +208,14 @@ impl Prompt {
     }
 }
 
-/// What a submitted text asks for. One that begins with a path, like `/etc/hosts`, is a prompt.
+/// What a submitted text asks for. One that begins like `/etc/hosts` or `/*` is a prompt.
 pub fn request_for(text: String, queue: bool) -> Request {
     if let Some(command) = text.strip_prefix('!').map(str::trim).filter(|it| !it.is_empty()) {
         return Request::Shell { command: command.to_owned() };
     }
     if let Some(line) = text.strip_prefix('/') {
         let (name, args) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-        if !name.is_empty() && !name.contains('/') {
+        if name.starts_with(|c: char| c.is_alphanumeric() || c == '_') && !name.contains('/') {
             return Request::Command { name: name.to_owned(), args: args.trim().to_owned() };
         }
     }

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use super::files::FileSearch;
+use super::files::{FileSearch, Results};
 use crate::{
     protocol::{Item, Search, Trigger},
     tui::{
@@ -84,16 +84,34 @@ impl Picker {
         Some(Self { word: word.to_owned(), source: Source::Files(search), menu })
     }
 
-    /// Takes in what a search has found meanwhile.
-    pub fn refresh(&mut self) {
-        if let Source::Files(search) = &self.source
-            && let Some(paths) = search.news()
-        {
+    /// Takes in what a search has found meanwhile, and tells whether that is all.
+    pub fn refresh(&mut self) -> bool {
+        let Source::Files(search) = &mut self.source else { return true };
+        if let Some(paths) = search.news() {
             let chosen = self.menu.selected().filter(|(index, _)| *index > 0);
             let kept = chosen.and_then(|(_, item)| paths.iter().position(|it| *it == item.label));
             self.menu =
                 Menu::new(paths.into_iter().map(|it| menu::item(it, "")), kept.unwrap_or(0));
         }
+        search.results() == Results::Final
+    }
+
+    pub fn offers_files(&self) -> bool {
+        matches!(self.source, Source::Files(_))
+    }
+
+    /// Whether its list is not yet that of the files for its word.
+    pub fn lacks_files(&self) -> bool {
+        let Source::Files(search) = &self.source else { return false };
+        match search.results() {
+            Results::Outdated => true,
+            Results::Growing => self.menu.len() == 0,
+            Results::Final => false,
+        }
+    }
+
+    pub fn names_a_file(&self, folder: &Path) -> bool {
+        self.word.strip_prefix('@').is_some_and(|it| folder.join(path_and_lines(it).0).is_file())
     }
 
     /// What a plugin has yet to be asked.
@@ -128,7 +146,7 @@ impl Picker {
         let Some((0, first)) = self.menu.selected() else { return false };
         match &self.source {
             Source::Commands => false,
-            Source::Files(_) => folder.join(path_and_lines(&self.word[1..]).0).is_file(),
+            Source::Files(_) => self.names_a_file(folder),
             Source::Plugin(Search { trigger: Trigger::Word(_), .. }, Progress::Answered) => {
                 first.label == self.word
             }

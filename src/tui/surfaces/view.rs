@@ -4,9 +4,8 @@ use super::Pane;
 use crate::{
     protocol::{Event, Place, PluginEvent, PluginRequest, Request, Size},
     tui::{
-        app::Effect,
+        effect::Effect,
         keys::Action,
-        screen::text_width,
         terminal::Input,
         text::{self, Panel, Row},
         theme,
@@ -59,7 +58,7 @@ pub fn view_panel(pane: &mut Pane, size: Size) -> Panel {
         Place::View { title, .. } | Place::Dialog(title) => title,
         _ => "",
     };
-    let (width, name) = (text_width(size), format!("plugin {}", pane.surface.plugin));
+    let (width, name) = (text::width(size), format!("plugin {}", pane.surface.plugin));
     let title = text::clip(text::span(title, theme::PLAIN), width.saturating_sub(name.len() + 2));
     let mut panel = Panel::from(view::header(&title.to_string(), &name, size));
     let bottom = usize::from(size.rows).saturating_sub(1);

@@ -2,7 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use termina::{Event, Parser, event::KeyEventKind};
+use termina::{
+    Event, Parser,
+    event::{KeyCode, KeyEventKind, Modifiers},
+};
 
 use crate::tui::keys::{self, Action, Key};
 
@@ -23,6 +26,19 @@ impl Input {
             Self::Paste(_) => None,
         }
     }
+
+    /// For PageUp and PageDown, whether it is down.
+    pub fn page(&self) -> Option<bool> {
+        let is = |code| *self == Self::Key(Key::plain(code));
+        (is(KeyCode::PageUp) || is(KeyCode::PageDown)).then(|| is(KeyCode::PageDown))
+    }
+
+    /// Whether it types or edits in a text field.
+    pub fn is_typing(&self) -> bool {
+        let Self::Key(key) = self else { return true };
+        let edits = keys::lookup(keys::EDITS, *key).is_some();
+        edits || key.text().is_some() || self.action() == Some(Action::Newline)
+    }
 }
 
 /// What the parser is in the middle of.
@@ -38,14 +54,21 @@ pub struct Decoder {
     parser: Parser,
     recent: [u8; PASTE_START.len()],
     open: Option<Open>,
+    /// Whether an Esc before the open sequence stands for Alt, as rxvt and PuTTY send it.
+    has_alt: bool,
     last_read: Option<Instant>,
 }
 
 impl Decoder {
     pub fn feed(&mut self, bytes: &[u8], now: Instant) -> Vec<Input> {
         let mut inputs = Vec::new();
-        for &byte in bytes {
+        for (index, &byte) in bytes.iter().enumerate() {
             if byte == ESC && self.open == Some(Open::Escape) {
+                let rest = &bytes[index..];
+                if matches!(rest, [_, b'[' | b'O', ..]) && !rest.starts_with(&PASTE_START) {
+                    self.has_alt = true;
+                    continue;
+                }
                 inputs.extend(self.close());
             }
             self.recent.rotate_left(1);
@@ -93,8 +116,12 @@ impl Decoder {
     fn pop(&mut self) -> Option<Input> {
         let event = self.parser.pop()?;
         self.open = None;
+        let has_alt = std::mem::take(&mut self.has_alt);
         match event {
-            Event::Key(key) if key.kind != KeyEventKind::Release => Some(Input::Key(key.into())),
+            Event::Key(mut key) if key.kind != KeyEventKind::Release => {
+                key.modifiers |= if has_alt { Modifiers::ALT } else { Modifiers::NONE };
+                Some(Input::Key(key.into()))
+            }
             Event::Paste(text) => {
                 Some(Input::Paste(text.replace("\r\n", "\n").replace('\r', "\n")))
             }
@@ -105,8 +132,6 @@ impl Decoder {
 
 #[cfg(test)]
 mod tests {
-    use termina::event::KeyCode;
-
     use super::*;
 
     /// What comes of reads that arrive at these milliseconds.
@@ -134,7 +159,8 @@ mod tests {
     fn a_lone_escape_is_a_key_once_nothing_follows() {
         let expected = [key(KeyCode::Escape), key(KeyCode::Char('a'))];
         assert_eq!(decode(&[(0, b"\x1b"), (61, b"a")]), expected);
-        assert_eq!(decode(&[(0, b"\x1b\x1b[A")]), [key(KeyCode::Escape), key(KeyCode::Up)]);
+        let expected = [key(KeyCode::Escape), Input::Paste("a".into())];
+        assert_eq!(decode(&[(0, b"\x1b\x1b[200~a\x1b[201~")]), expected);
     }
 
     #[test]

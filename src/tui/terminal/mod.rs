@@ -89,16 +89,22 @@ impl Terminal {
         true
     }
 
-    /// Reads what is waiting. An error, the end of input among them, means that the user is gone.
-    pub fn read(&mut self) -> io::Result<Vec<Input>> {
+    /// What is waiting if the terminal is `readable`, and else what is overdue. An error, the end of
+    /// input among them, means that the user is gone.
+    pub fn inputs(&mut self, readable: bool) -> io::Result<Vec<Input>> {
+        if !readable {
+            return Ok(self.decoder.expire(Instant::now()).into_iter().collect());
+        }
         let mut buffer = [0; 4096];
-        match rustix::io::retry_on_intr(|| rustix::io::read(io::stdin(), &mut buffer))? {
-            0 => Err(io::ErrorKind::UnexpectedEof.into()),
-            count => Ok(self.decoder.feed(&buffer[..count], Instant::now())),
+        match rustix::io::retry_on_intr(|| rustix::io::read(io::stdin(), &mut buffer)) {
+            Ok(0) => Err(io::ErrorKind::UnexpectedEof.into()),
+            Ok(count) => Ok(self.decoder.feed(&buffer[..count], Instant::now())),
+            Err(rustix::io::Errno::AGAIN) => Ok(Vec::new()),
+            Err(error) => Err(error.into()),
         }
     }
 
-    /// When to call [`Self::overdue_input`] if nothing more can be read by then.
+    /// When to call [`Self::inputs`] though nothing more can be read by then.
     pub fn input_deadline(&self) -> Option<Instant> {
         self.decoder.deadline()
     }
@@ -106,10 +112,6 @@ impl Terminal {
     /// Whether the last byte is the Esc key, unless more follows by the deadline.
     pub fn may_be_escape(&self) -> bool {
         self.decoder.may_be_escape()
-    }
-
-    pub fn overdue_input(&mut self) -> Option<Input> {
-        self.decoder.expire(Instant::now())
     }
 
     pub fn draw(&mut self, frame: Frame) -> io::Result<()> {

@@ -11,6 +11,10 @@ use std::{
 };
 
 use crossterm::terminal::{disable_raw_mode, enable_raw_mode, is_raw_mode_enabled};
+use rustix::{
+    event::{PollFd, PollFlags, poll},
+    io::Errno,
+};
 
 static ALTERNATE_SCREEN: AtomicBool = AtomicBool::new(false);
 static TITLE_SAVED: AtomicBool = AtomicBool::new(false);
@@ -63,7 +67,14 @@ pub fn write(output: &str) -> io::Result<()> {
     struct Unbuffered;
     impl Write for Unbuffered {
         fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-            Ok(rustix::io::write(io::stdout(), bytes)?)
+            let stdout = io::stdout();
+            loop {
+                match rustix::io::write(&stdout, bytes) {
+                    // Another program on this terminal has left it non-blocking.
+                    Err(Errno::AGAIN) => poll(&mut [PollFd::new(&stdout, PollFlags::OUT)], None)?,
+                    written => return Ok(written?),
+                };
+            }
         }
 
         fn flush(&mut self) -> io::Result<()> {

@@ -14,7 +14,7 @@ use unicode_width::UnicodeWidthStr;
 pub use wrap::{Margin, Wrapper, wrap};
 
 use super::theme;
-use crate::protocol::{Run, printable};
+use crate::protocol::{Run, Size, printable};
 
 pub type Row = Line<'static>;
 
@@ -47,6 +47,11 @@ impl From<Vec<Row>> for Panel {
     }
 }
 
+/// The width of text. The last column stays free, since terminals treat it in different ways.
+pub fn width(size: Size) -> usize {
+    usize::from(size.columns).saturating_sub(1)
+}
+
 /// Text that stays on its row and is as wide as it measures.
 pub fn clean(text: &str) -> Cow<'_, str> {
     let text = printable(text);
@@ -63,6 +68,16 @@ pub fn span(text: impl AsRef<str>, style: Style) -> Span<'static> {
 
 pub fn row(text: impl AsRef<str>, style: Style) -> Row {
     span(text, style).into()
+}
+
+/// A line of a command or its output. The bar keeps it from passing for altatui's own words.
+pub fn barred(line: impl AsRef<str>) -> Row {
+    vec![span("  │ ", theme::QUIET), span(line, theme::PLAIN)].into()
+}
+
+/// More of the start of a text than one row can show, so that the rest need not be measured.
+pub fn start(text: &str) -> &str {
+    &text[..text.floor_char_boundary(2048)]
 }
 
 /// Adds text to spans, in the last one if it has this style.

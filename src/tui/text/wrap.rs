@@ -8,6 +8,9 @@ use unicode_width::UnicodeWidthStr;
 
 use super::{Row, append, clean, padding};
 
+/// The most columns of a URL or path that are kept in one piece.
+const LONGEST_LINK: usize = 2048;
+
 /// What stands before the first row of a text, and before the others. Both are equally wide.
 #[derive(Clone, Default)]
 pub struct Margin {
@@ -43,7 +46,8 @@ pub fn wrap(text: &str, style: Style, mut margin: Margin, width: usize) -> Vec<R
     rows
 }
 
-/// Wraps one line.
+/// Wraps one line. A URL or path that is wider than a row gets an over-wide row of its own, which
+/// the terminal wraps, so that it can be clicked and copied.
 #[derive(Clone)]
 pub struct Wrapper {
     margin: Margin,
@@ -77,7 +81,7 @@ impl Wrapper {
             }
             let width = grapheme.width();
             // Scripts with wide characters have no spaces to break at.
-            if width > 1 || self.word.width + width > self.room {
+            if width > 1 || self.is_full(width) {
                 self.place_word(out);
             }
             self.word.push(grapheme, width, style);
@@ -87,6 +91,13 @@ impl Wrapper {
     pub fn finish(mut self, out: &mut Vec<Row>) {
         self.place_word(out);
         self.end_row(out);
+    }
+
+    /// Whether the word must be cut before so many more columns.
+    fn is_full(&self, more: usize) -> bool {
+        let width = self.word.width + more;
+        let is_link = || self.word.spans.iter().any(|span| span.content.contains('/'));
+        width > self.room && (width > LONGEST_LINK || !is_link())
     }
 
     fn place_word(&mut self, out: &mut Vec<Row>) {

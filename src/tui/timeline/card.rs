@@ -1,7 +1,5 @@
 //! The card of a tool call, while it runs and once it is done.
 
-use std::borrow::Cow;
-
 use ratatui::style::Style;
 use unicode_width::UnicodeWidthStr;
 
@@ -69,8 +67,8 @@ pub fn rows(card: &ToolCard, detail: Detail, width: usize) -> Vec<Row> {
     let body = body_rows(&card.body, &card.heading.subject, detail, width);
     let subject = card.heading.subject.trim();
     let was_cut = subject.contains('\n') || subject.width() >= LONGEST_SUBJECT;
-    let subject = if was_cut && detail == Detail::Whole { barred(subject) } else { Vec::new() };
-    [vec![first], subject, body].concat()
+    let subject = if was_cut && detail == Detail::Whole { subject } else { "" };
+    [vec![first], subject.split_terminator('\n').map(text::barred).collect(), body].concat()
 }
 
 fn body_rows(body: &ToolBody, subject: &str, detail: Detail, width: usize) -> Vec<Row> {
@@ -82,7 +80,9 @@ fn body_rows(body: &ToolBody, subject: &str, detail: Detail, width: usize) -> Ve
         }
         ToolBody::Drawn { plain, .. } => body_rows(plain, subject, detail, width),
         ToolBody::None => Vec::new(),
-        ToolBody::Output(output) if detail == Detail::Whole => barred(output),
+        ToolBody::Output(output) if detail == Detail::Whole => {
+            output.trim_end().lines().map(|line| text::barred(as_shown(line))).collect()
+        }
         ToolBody::Diffs(diffs) if detail == Detail::Whole => diff::rows(diffs, subject),
         ToolBody::Output(output) => {
             let lines = output.lines().filter(|line| !line.trim().is_empty());
@@ -98,14 +98,8 @@ fn body_rows(body: &ToolBody, subject: &str, detail: Detail, width: usize) -> Ve
     }
 }
 
-fn barred(text: &str) -> Vec<Row> {
-    let row =
-        |line| vec![text::span("  │ ", theme::QUIET), text::span(as_shown(line), theme::PLAIN)];
-    text.trim_end().lines().map(|line| row(line).into()).collect()
-}
-
 fn heading(heading: &ToolHeading, mark: &str, style: Style) -> Row {
-    let subject = heading.subject.trim().replace('\n', " ↵ ");
+    let subject = text::start(heading.subject.trim()).replace('\n', " ↵ ");
     let mut spans =
         vec![text::span(format!("{mark} "), style), text::span(&heading.verb, theme::STRONG)];
     if !subject.is_empty() {
@@ -120,17 +114,8 @@ fn output_row(line: &str, width: usize) -> Row {
     text::clip(text::span(format!("  │ {}", as_shown(line)), theme::QUIET), width)
 }
 
-/// A line of output without its colour codes, and without what a progress bar has overwritten.
-fn as_shown(line: &str) -> Cow<'_, str> {
-    let line = line.rsplit('\r').find(|part| !part.is_empty()).unwrap_or_default();
-    let mut parts = line.split("\x1b[");
-    let mut shown = Cow::from(parts.next().unwrap_or_default());
-    for part in parts {
-        let command = part.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
-        match command.strip_prefix(['m', 'K']) {
-            Some(text) => shown.to_mut().push_str(text),
-            None => shown.to_mut().extend(["\x1b[", part]),
-        }
-    }
-    shown
+/// A line of output without its control sequences, and without what a progress bar has overwritten.
+fn as_shown(line: &str) -> String {
+    let mut parts = line.rsplit('\r').map(|part| anstream::adapter::strip_str(part).to_string());
+    parts.find(|part| !part.is_empty()).unwrap_or_default()
 }

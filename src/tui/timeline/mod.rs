@@ -77,7 +77,7 @@ impl Timeline {
     }
 
     pub fn notify(&mut self, tone: Tone, text: &str) {
-        self.add_rows(notice_rows(tone, text, self.width));
+        self.add(&Entry::Notice { tone, text: text.into() });
     }
 
     /// Adds a block of rows, set apart from what came before.
@@ -170,33 +170,57 @@ impl Timeline {
     }
 }
 
+/// A notice for a view, where no row may be wider than the screen.
 pub fn notice_rows(tone: Tone, notice: &str, width: usize) -> Vec<Row> {
+    text::split_all(&marked(tone, notice, width), width)
+}
+
+fn marked(tone: Tone, notice: &str, width: usize) -> Vec<Row> {
     let (mark, style) = theme::mark(tone);
     text::wrap(notice, theme::PLAIN, Margin::hanging(mark, style), width)
 }
 
 pub fn entry_rows(entry: &Entry, detail: Detail, width: usize) -> Vec<Row> {
     match entry {
-        Entry::User { text } => {
-            let rows =
-                text::wrap(text, theme::SELECTED, Margin::hanging("› ", theme::SELECTED), width);
-            if detail == Detail::Whole { rows } else { fold(rows, 16, 4) }
-        }
+        Entry::User { text } => prompt_rows(text, detail, width),
         Entry::Assistant { text } | Entry::Report { text } => {
             markdown::render(text, theme::PLAIN, width)
         }
         Entry::Reasoning { text } => markdown::render(text, theme::REASONING, width),
-        Entry::Notice { tone, text } => notice_rows(*tone, text, width),
+        Entry::Notice { tone, text } => marked(*tone, text, width),
         Entry::Card(card) => plugin_card::rows(card, detail, width),
         Entry::Tool(card) => card::rows(card, detail, width),
     }
 }
 
+/// Lines that are folded away are not wrapped, since a paste may have very many.
+fn prompt_rows(prompt: &str, detail: Detail, width: usize) -> Vec<Row> {
+    const HEAD: usize = 16;
+    const TAIL: usize = 4;
+    let wrap = |text: &str| {
+        text::wrap(text, theme::SELECTED, Margin::hanging("› ", theme::SELECTED), width)
+    };
+    if detail == Detail::Whole {
+        return wrap(prompt);
+    }
+    let mut lines: Vec<_> = prompt.lines().collect();
+    let skipped = lines.len().saturating_sub(HEAD + TAIL + 2);
+    if skipped > 0 {
+        lines.drain(HEAD..HEAD + skipped);
+    }
+    fold_further(wrap(&(lines.join("\n") + "\n")), HEAD, TAIL, skipped)
+}
+
 /// The first and last rows, and between them a count of the others.
-pub fn fold(mut rows: Vec<Row>, head: usize, tail: usize) -> Vec<Row> {
+pub fn fold(rows: Vec<Row>, head: usize, tail: usize) -> Vec<Row> {
+    fold_further(rows, head, tail, 0)
+}
+
+/// `skipped` lines have been left out of the middle already.
+fn fold_further(mut rows: Vec<Row>, head: usize, tail: usize, skipped: usize) -> Vec<Row> {
     let hidden = rows.len().saturating_sub(head + tail);
     if hidden > 1 {
-        let note = text::row(format!("  … {hidden} more lines"), theme::QUIET);
+        let note = text::row(format!("  … {} more lines", hidden + skipped), theme::QUIET);
         rows.splice(head..head + hidden, [note]);
     }
     rows

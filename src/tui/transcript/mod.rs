@@ -9,11 +9,10 @@ use unicode_segmentation::UnicodeSegmentation;
 
 use self::pager::{Aim, Pager};
 use super::{
-    app::Effect,
     clipboard,
+    effect::Effect,
     field::Field,
     keys::{self, Action, Binding, Key},
-    screen::text_width,
     terminal::Input,
     text::{self, Margin, Panel, Row},
     theme,
@@ -88,8 +87,15 @@ pub struct Transcript {
 
 /// How the entries that are held stand to those that are stored.
 struct Supply {
-    outdated: bool,
-    asked: bool,
+    /// How many entries may have been stored since it last asked.
+    news: usize,
+    asked: Option<Asked>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Asked {
+    AroundTheSelection,
+    News,
 }
 
 struct Seek {
@@ -104,7 +110,7 @@ impl Transcript {
         Self {
             session,
             pager: Pager::default(),
-            supply: Supply { outdated: true, asked: false },
+            supply: Supply { news: 1, asked: None },
             body: Vec::new(),
             query: None,
             needle: String::new(),
@@ -124,16 +130,19 @@ impl Transcript {
         {
             self.perform(command, effects);
         }
-        if !self.supply.asked && (self.supply.outdated || self.pager.runs_short()) {
-            self.supply = Supply { outdated: false, asked: true };
-            let (end, count) = self.pager.wanted();
+        let (news, runs_short) = (self.supply.news, self.pager.runs_short());
+        if self.supply.asked.is_none() && (news > 0 || runs_short) {
+            let (asked, (end, count)) = match runs_short || self.pager.total() == 0 {
+                true => (Asked::AroundTheSelection, self.pager.wanted()),
+                false => (Asked::News, (None, news)),
+            };
+            self.supply = Supply { news: 0, asked: Some(asked) };
             effects.push(look_up(Lookup::Entries { session: self.session.clone(), end, count }));
         }
     }
 
     fn perform(&mut self, command: Command, effects: &mut Vec<Effect>) {
         let copied_blocks = mem::take(&mut self.copied_blocks);
-        let text = self.pager.text();
         match command {
             Command::Step { down } => self.pager.step(down),
             Command::Page { down } => self.pager.turn_page(down),
@@ -148,9 +157,11 @@ impl Transcript {
                     self.seek_onward(Wanted::Text(self.needle.clone()), forward, effects);
                 }
             }
-            Command::Copy => self.notice = Some(clipboard::send("this entry", &text, effects)),
+            Command::Copy => {
+                self.notice = Some(clipboard::send("this entry", &self.pager.text(), effects))
+            }
             Command::CopyCode => {
-                let blocks = clipboard::code_blocks(&text);
+                let blocks = clipboard::code_blocks(&self.pager.text());
                 let index = copied_blocks % blocks.len().max(1);
                 let what = format!("code block {} of {}", index + 1, blocks.len());
                 self.notice = Some(match blocks.get(index) {
@@ -240,8 +251,10 @@ impl View for Transcript {
             Event::Found(Found::Entries { session, start, total, entries })
                 if *session == self.session =>
             {
-                self.supply.asked = false;
-                self.pager.hold(*start, *total, entries.clone());
+                match self.supply.asked.take() {
+                    Some(Asked::News) => self.pager.append(*start, *total, entries),
+                    _ => self.pager.hold(*start, *total, entries.clone()),
+                }
             }
             Event::Found(Found::Result { index, text }) => {
                 self.pager.hold_result(*index, text.clone())
@@ -251,9 +264,9 @@ impl View for Transcript {
             }
             Event::Entry(Entry::Notice { tone: Tone::Error, text }) => {
                 (self.notice, self.seeking) = (Some((Tone::Error, text.clone())), None);
-                self.supply.outdated = true;
+                self.supply.news += 1;
             }
-            Event::Entry(_) | Event::StreamEnded => self.supply.outdated = true,
+            Event::Entry(_) | Event::StreamEnded => self.supply.news += 1,
             _ => {}
         }
     }
@@ -275,11 +288,11 @@ impl View for Transcript {
     }
 
     fn panel(&mut self, size: Size, effects: &mut Vec<Effect>) -> Panel {
-        let (width, height) = (text_width(size), usize::from(size.rows));
+        let (width, height) = (text::width(size), usize::from(size.rows));
         self.catch_up(effects);
         let (footer, total) = (self.footer(width), self.pager.total());
         let place = match total {
-            0 if self.supply.asked => String::new(),
+            0 if self.supply.asked.is_some() => String::new(),
             0 => "nothing yet".into(),
             _ => format!("{} of {total}", self.pager.index() + 1),
         };

@@ -77,9 +77,9 @@ impl Pager {
         self.laid_out.remove(&index);
     }
 
-    /// Takes in entries. From the last entry, the selection follows the timeline as it grows.
+    /// Takes in entries. While the timeline's end is in sight, the selection follows it as it grows.
     pub fn hold(&mut self, start: usize, total: usize, entries: Vec<Entry>) {
-        let follows = self.selected + 1 >= self.total && total > self.total;
+        let follows = total > self.total && self.shows_the_end();
         (self.start, self.total, self.entries) = (start, total, entries);
         let held = start..start + self.entries.len();
         self.laid_out.retain(|index, _| held.contains(index));
@@ -87,6 +87,17 @@ impl Pager {
         if follows {
             self.jump(usize::MAX, Aim::End);
         }
+    }
+
+    /// Takes in the timeline's last entries, as far as they join those that are held.
+    pub fn append(&mut self, start: usize, total: usize, last: &[Entry]) {
+        let mut entries = std::mem::take(&mut self.entries);
+        let known = (self.start + entries.len()).checked_sub(start);
+        entries.extend_from_slice(known.and_then(|it| last.get(it..)).unwrap_or_default());
+        let passed = self.selected.saturating_sub(self.start + HELD).min(entries.len());
+        entries.drain(..passed);
+        entries.truncate(2 * HELD);
+        self.hold(self.start + passed, total, entries);
     }
 
     /// Whether the selection is close to entries that are not held.
@@ -193,6 +204,14 @@ impl Pager {
             (index, y) = (index + 1, y + block.len().cast_signed());
         }
         Some(rows)
+    }
+
+    fn shows_the_end(&self) -> bool {
+        // The blank row under the entry need not show.
+        let overhangs = |rows: &Rc<[Row]>| self.y + rows.len().cast_signed() - 1 > self.height;
+        let is_reading =
+            self.aim.is_none() && self.laid_out.get(&self.selected).is_some_and(overhangs);
+        self.selected + 1 >= self.total && !is_reading
     }
 
     fn select(&mut self, index: usize) {

@@ -88,7 +88,8 @@ fn the_view_searches_and_changes_each_kind() {
     assert_snapshot!(terminal.submit("/settings").wait_for("Every › Sound › Tone"));
     terminal.send(ENTER).send(BACKSPACE).submit("12").wait_for("from 1 to 9, not 12");
     terminal.send(ENTER).send(BACKSPACE).submit("8").wait_for("8 (changed)");
-    terminal.send(TAB).wait_for_no("(changed)");
+    assert_has(terminal.send(TAB).wait_for("Use the default"), "8 (changed)");
+    terminal.send(DOWN).send(ENTER).wait_for_no("(changed)");
     assert_lacks(terminal.send("sound").wait_for("Settings  2"), "Count");
     terminal.send(ENTER).wait_for("true (changed)");
     terminal.send(DOWN).send(ENTER).submit("high").wait_for("high (changed)");

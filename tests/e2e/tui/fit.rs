@@ -52,14 +52,17 @@ fn keys_are_bound_in_the_config_and_help_follows() {
     let world = World::new();
     world.configure(
         "[keys]\nsubmit = \"ctrl+s\"\nnewline = [\"Enter\", \"f2\"]\nexternal_editor = []\n\
-         undo = \"hyper+z\"\nredo = \"r\"\nfly = \"f3\"",
+         undo = \"hyper+z\"\nredo = \"r\"\nfly = \"f3\"\n\
+         transcript = \"ctrl+]\"\npalette = \"ctrl+i\"",
     );
     let mut terminal = Terminal::open(&world, &[]);
     for problem in ["`hyper+z` is not a key", "`r` is needed for typing", "there is no such action"]
     {
         terminal.wait_for(problem);
     }
-    terminal.send("/help").send(ctrl('s')).wait_for("@path");
+    terminal.wait_for("a terminal sends `ctrl+i` as Tab");
+    terminal.send(ctrl(']')).wait_for("Transcript");
+    terminal.send(ctrl(']')).send("/help").send(ctrl('s')).wait_for("@path");
     assert_has(terminal.history(), "Ctrl+S                 Send");
     assert_has(terminal.history(), "Enter, F2              Add a line");
     assert_lacks(terminal.history(), "your editor");

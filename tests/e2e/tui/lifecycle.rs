@@ -149,3 +149,16 @@ fn without_a_capable_terminal_it_points_to_run() {
     assert_has(terminal.output(), "altatui run");
     assert_lacks(terminal.output(), "\x1b[?");
 }
+
+#[test]
+fn a_terminal_that_an_editor_left_non_blocking_is_no_hangup() {
+    let mut world = World::new();
+    world.write(
+        "edit.sh",
+        "dd oflag=nonblock count=0 status=none; echo '!seq -f %060g 3000' >\"$1\"",
+    );
+    world.set("EDITOR", "sh edit.sh");
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.send(ctrl('x')).wait_for("› !seq");
+    terminal.send(ENTER).wait_for_idle("03000\n");
+}

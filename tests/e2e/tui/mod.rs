@@ -15,6 +15,9 @@ mod transcript;
 
 use crate::support::{Reply, World, model::Gate, terminal::Terminal};
 
+const PAGE_UP: &str = "\x1b[5~";
+const PAGE_DOWN: &str = "\x1b[6~";
+
 /// A terminal in mid-run: the model has said "Working", and says " done." once the gate opens.
 fn held_run(world: &World) -> (Terminal, Gate) {
     let gate = Gate::default();

@@ -31,6 +31,8 @@ fn readline_keys_edit_and_undo() {
         .wait_for("› two one\n");
     terminal.send(ctrl('k')).wait_for("› two\n");
     terminal.send(ctrl('_')).wait_for("› two one\n");
+    terminal.send(ctrl('e')).send(ctrl('u')).submit("!echo between").wait_for_idle("\nbetween");
+    terminal.send(UP).send(DOWN).send(ctrl('y')).wait_for("› two one\n");
 }
 
 #[test]
@@ -53,6 +55,64 @@ fn the_history_outlives_a_launch_and_keeps_the_draft() {
     let mut terminal = Terminal::open(&world, &[]);
     terminal.send("draft").send(UP).wait_for("› remember me");
     terminal.send(DOWN).wait_for("› draft");
+}
+
+#[test]
+fn walking_the_history_loses_no_draft() {
+    let world = World::new();
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.submit("!echo ran").wait_for_idle("\nran");
+    terminal.send("first").send(UP).send(ENTER).wait_for_idle("\nran\n\n● Run");
+    terminal.send(UP).send(UP).wait_for("› first\n");
+    terminal.send(ctrl('u')).send("second").send(DOWN).send("!").wait_for("› second!\n");
+    terminal.send(UP).wait_for("› !echo ran\n\n  scripted");
+    terminal.send(DOWN).wait_for("› second!\n");
+}
+
+#[test]
+fn a_paste_is_a_prompt_whatever_it_begins_with() {
+    let world = World::new();
+    world.model.play(["One.", "Two.", "Three."].map(Reply::text));
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.paste(&"! touch made\n".repeat(40)).send(ENTER).wait_for_idle("One.");
+    terminal.send(UP).send(ENTER).wait_for_idle("Two.");
+    terminal.paste("/** A comment.\n*/").send(ENTER).wait_for_idle("Three.");
+    assert_has(prompt_in(&world, 1), "! touch made\n! touch made");
+    assert!(!world.has("made"));
+}
+
+#[test]
+fn a_large_draft_comes_back_with_its_own_words_in_sight() {
+    let world = World::new();
+    let log: String = (1..=500).map(|number| format!("line {number}\n")).collect();
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.send("why does ").paste(&log).send("fail?").send(ctrl('c')).send(UP);
+    terminal.wait_for("› why does line 1\n  [paste 1: 499 lines]\n  fail?");
+    terminal.send(ENTER);
+    assert_eq!(prompt_in(&world, 0), format!("why does {log}fail?"));
+    terminal.wait_for_no("Esc stops");
+    terminal.paste(&log).wait_for("500 lines]");
+    terminal.hang_up();
+    assert_lacks(terminal.history(), "line 250\n");
+}
+
+#[test]
+fn alt_as_an_escape_before_an_arrow_stops_no_run() {
+    let world = World::new();
+    let (mut terminal, gate) = held_run(&world);
+    terminal.send("one three\x1b\x1b[Dtwo ").wait_for("› one two three");
+    gate.open();
+    terminal.wait_for("Working done.");
+}
+
+#[test]
+fn tab_in_a_run_completes_before_it_queues_and_runs_no_command() {
+    let world = World::new();
+    world.write("src/engine.rs", "");
+    let (mut terminal, _gate) = held_run(&world);
+    terminal.send("see @eng\tand @zzz\t.").wait_for("› see @src/engine.rs and @zzz.");
+    let screen = terminal.send(ctrl('u')).send("/new\t\t\tnow").wait_for("› /new now");
+    assert_lacks(screen, "↳");
 }
 
 #[test]
@@ -164,12 +224,15 @@ fn a_shell_command_shows_all_its_output() {
 }
 
 #[test]
-fn shift_tab_cycles_the_mode() {
+fn shift_tab_cycles_the_modes_and_only_a_command_leads_into_auto() {
     let world = World::new();
     let mut terminal = Terminal::open(&world, &[]);
-    for mode in ["ask", "plan", "auto", "default"] {
+    for mode in ["ask", "plan", "default"] {
         terminal.send(SHIFT_TAB).wait_for(&format!(" · {mode} · "));
     }
+    terminal.submit("/permissions fast").wait_for("Use plan, ask, default or auto.");
+    terminal.submit("/permissions auto").wait_for(" · auto · ");
+    terminal.send(SHIFT_TAB).wait_for(" · default · ");
 }
 
 #[test]

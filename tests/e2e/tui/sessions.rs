@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 
-use super::held_run;
+use super::{PAGE_DOWN, PAGE_UP, held_run};
 use crate::support::{
     Reply, World, assert_has, assert_lacks, model::Gate, plugins::records, terminal::*,
 };
@@ -89,6 +89,8 @@ fn the_list_finds_a_session_by_the_words_of_any_prompt() {
     world.altatui(&["run", "pears, 100 of them, for cider"]).succeeds();
     let mut terminal = Terminal::open(&world, &[]);
     terminal.send(ctrl('t')).wait_for("│ Three.");
+    terminal.send(PAGE_DOWN).send(ctrl('e')).wait_for("│ Two.");
+    terminal.send(PAGE_UP).wait_for("│ Three.");
     assert_lacks(terminal.send("\"cider 100%").wait_for("│ Two."), "pears");
     terminal.send(ctrl('u')).send("kind").wait_for("no session");
 }

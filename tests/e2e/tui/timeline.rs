@@ -157,3 +157,23 @@ fn control_sequences_from_models_tools_and_file_names_stay_text() {
         assert_lacks(terminal.output(), sequence);
     }
 }
+
+#[test]
+fn a_long_link_is_written_in_one_piece() {
+    let world = World::new();
+    let link = format!("https://a.test/{}end", "part/".repeat(40));
+    world.model.play([Reply::text(format!("- See {link} for more."))]);
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.submit("where").wait_for_idle("for more.");
+    assert_has(terminal.inspect(|screen| screen.contents()), &link);
+}
+
+#[test]
+fn output_loses_its_control_sequences_and_a_command_loses_nothing() {
+    let world = World::new();
+    let command = "true first\rtrue\nprintf 'a\\033(B\\033[?25l\\033]8;;file:///x\\033\\\\b\\n'";
+    world.model.play([Reply::shell(command), Reply::text("Done.")]);
+    let mut terminal = Terminal::open(&world, AUTO);
+    assert_has(terminal.submit("go").wait_for_idle("Done."), "│ ab\n");
+    terminal.send(ctrl('o')).send("a").wait_for("│ true first␍true");
+}

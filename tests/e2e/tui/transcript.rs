@@ -2,6 +2,7 @@
 
 use insta::assert_snapshot;
 
+use super::PAGE_UP;
 use crate::support::{
     Reply, World, assert_has, assert_lacks, model::Gate, terminal::*, world::AUTO,
 };
@@ -76,6 +77,28 @@ fn it_follows_a_run_and_gives_way_to_its_question() {
     terminal.send(ctrl('o')).wait_for("1 of 1");
     terminal.send("q").choose(1).wait_for("Done.");
     assert!(world.has("made"));
+}
+
+#[test]
+fn it_stays_on_what_is_being_read_while_the_run_goes_on() {
+    let (world, gate) = (World::new(), Gate::default());
+    let long: String = (1..=100).map(|number| format!("row {number}.\n")).collect();
+    world.model.play([
+        Reply::text(long).and_call(
+            "shell_command",
+            serde_json::json!({"command": "until [ -e go ]; do sleep 0.02; done"}),
+        ),
+        Reply::text("Done.").and_wait(&gate),
+    ]);
+    let mut terminal = Terminal::open(&world, AUTO);
+    terminal.submit("go").wait_for("○ Run");
+    terminal.send(ctrl('o')).wait_for("▎ row 100.");
+    terminal.send(PAGE_UP.repeat(2)).wait_for("row 50.");
+    world.write("go", "");
+    assert_has(terminal.wait_for("2 of 3"), "row 50.");
+    terminal.send("G").wait_for("3 of 3");
+    gate.open();
+    terminal.wait_for("▎ Done.");
 }
 
 #[test]
