@@ -3,7 +3,9 @@
 use alta_plugin_api::prelude::*;
 
 async fn report(cx: Context) -> Result<Outcome> {
-    let counts = cx.shell("git diff HEAD --numstat").await?;
+    let mut counts = cx.shell("git diff HEAD --numstat").await?;
+    let untracked = cx.shell("git ls-files --others --exclude-standard --directory").await?;
+    counts.extend(untracked.lines().map(|file| format!("new\t\t{file}\n")));
     if counts.is_empty() {
         return Ok(Outcome::Message("Nothing has changed since the last commit.".into()));
     }
@@ -14,7 +16,7 @@ async fn report(cx: Context) -> Result<Outcome> {
             .map(|line| format!("| {} |\n", line.replace('|', "\\|").replace('\t', " | "))),
     );
     let diff = cx.shell("git diff HEAD --no-color --no-ext-diff").await?;
-    text += &format!("\n``````diff\n{diff}``````\n");
+    text.extend((!diff.is_empty()).then(|| format!("\n``````diff\n{diff}``````\n")));
 
     let buttons = ["Close", "Ask for a review"];
     if cx.ui().dialog("Changes", &buttons, &mut Markdown(text)).await != Some(1) {

@@ -107,6 +107,9 @@ fn report_scrolls_and_ends_in_a_prompt() {
     terminal.send(DOWN.repeat(20)).wait_for("+three");
     terminal.send(TAB).send(ENTER).wait_for("› Review the uncommitted changes.");
     terminal.submit(" Briefly.").wait_for_idle("Fine.");
+    world.write("untracked.txt", "");
+    terminal.resize((80, 24));
+    terminal.submit("/report").wait_for("new           untracked.txt");
     assert_has(super::prompt_in(&world, 0), "changes. Briefly.");
 }
 
