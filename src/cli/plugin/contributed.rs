@@ -20,7 +20,7 @@ use tokio::{
     task::spawn_blocking,
 };
 
-use super::host::{Asked, ShellHost};
+use super::host::{Asked, Notices, ShellHost};
 use crate::{
     cli::{Exit, warn},
     config::Paths,
@@ -35,6 +35,7 @@ pub(in crate::cli) struct Contributed {
     plugins: Rc<Supervisor>,
     surfaces: watch::Receiver<Vec<Surface>>,
     questions: UnboundedReceiver<Asked>,
+    notices: Notices,
     /// Each with the id of its plugin.
     lines: Vec<(String, CommandLine)>,
 }
@@ -46,9 +47,10 @@ impl Contributed {
         (host.asks, host.questions) = (io::stdin().is_terminal(), Some(asked));
         let (surfaces, configs, trusted) =
             (host.surfaces.subscribe(), host.configs()?, host.trusted());
+        let notices = host.notices.clone();
         let launch = Launch { paths: paths.clone(), front_end: None, no_plugins };
         let plugins = Supervisor::new(launch, Rc::new(host), configs, trusted);
-        Ok(Self { lines: plugins.screen.command_lines(), plugins, surfaces, questions })
+        Ok(Self { lines: plugins.screen.command_lines(), plugins, surfaces, questions, notices })
     }
 
     /// Adds those whose names are free, and forgets the others.
@@ -83,7 +85,7 @@ impl Contributed {
                     warn(&format!("altatui {name}: {error:#}"));
                     Exit::Failed as u8
                 })),
-                failure = show(plugins, self.surfaces, self.questions) => failure.map(|()| Exit::Failed as u8),
+                failure = show(plugins, self.surfaces, self.questions, &self.notices) => failure.map(|()| Exit::Failed as u8),
                 _ = tokio::signal::ctrl_c() => Ok(Exit::Stopped as u8),
                 _ = terminated() => Ok(Exit::Stopped as u8),
             };
@@ -121,6 +123,7 @@ async fn show(
     plugins: &Supervisor,
     mut surfaces: watch::Receiver<Vec<Surface>>,
     mut questions: UnboundedReceiver<Asked>,
+    notices: &Notices,
 ) -> anyhow::Result<()> {
     let (mut done, is_terminal) = (HashSet::new(), io::stdout().is_terminal());
     loop {
@@ -136,6 +139,7 @@ async fn show(
         };
         let id = surface.id;
         if surface.place != Place::Output && is_terminal && io::stdin().is_terminal() {
+            let _held = notices.hold();
             interact(plugins, surface, &mut surfaces, &mut questions).await?;
         } else {
             let theme = is_terminal.then(|| plugins.host().theme());

@@ -1,8 +1,10 @@
 //! What the supervisor is given by a command line, which has no engine.
 
 use std::{
+    cell::RefCell,
     io::{self, IsTerminal, Read, Write},
     path::Path,
+    rc::Rc,
 };
 
 use futures_util::future::LocalBoxFuture;
@@ -28,6 +30,33 @@ const MOST_INPUT: u64 = 2 << 20;
 /// A title, the plugin that asks, a form, and the way back.
 pub type Asked = (String, Option<String>, Form, oneshot::Sender<Answer>);
 
+/// Notices go to stderr. While a surface has the terminal they wait, or they would spoil its rows.
+#[derive(Clone, Default)]
+pub struct Notices(Rc<RefCell<Option<Vec<String>>>>);
+
+/// Lets the notices out when it is dropped.
+pub struct Held<'a>(&'a Notices);
+
+impl Notices {
+    pub fn hold(&self) -> Held<'_> {
+        self.0.replace(Some(Vec::new()));
+        Held(self)
+    }
+
+    fn tell(&self, text: String) {
+        match &mut *self.0.borrow_mut() {
+            Some(held) => held.push(text),
+            None => warn(&text),
+        }
+    }
+}
+
+impl Drop for Held<'_> {
+    fn drop(&mut self) {
+        self.0.0.take().into_iter().flatten().for_each(|text| warn(&text));
+    }
+}
+
 pub struct ShellHost {
     paths: Paths,
     project_files: ProjectFiles,
@@ -37,6 +66,7 @@ pub struct ShellHost {
     pub surfaces: watch::Sender<Vec<Surface>>,
     /// Takes the questions that come while a surface has the terminal.
     pub questions: Option<mpsc::UnboundedSender<Asked>>,
+    pub notices: Notices,
     theme: Theme,
 }
 
@@ -49,6 +79,7 @@ impl ShellHost {
             trusted,
             asks: false,
             questions: None,
+            notices: Notices::default(),
             surfaces: watch::Sender::default(),
             theme: Config::load(paths, trusted).unwrap_or_default().ui.theme,
         })
@@ -85,7 +116,7 @@ impl Host for ShellHost {
     }
 
     fn notice(&self, _tone: Tone, text: String) {
-        warn(&text);
+        self.notices.tell(text);
     }
 
     fn ask(&self, title: String, plugin: Option<String>, form: Form) -> LocalBoxFuture<'_, Answer> {

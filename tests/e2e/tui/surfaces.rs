@@ -234,4 +234,5 @@ fn a_command_line_is_in_the_help_and_is_interactive_only_on_a_terminal() {
     terminal.wait_for("59x7");
     terminal.send(ESC).wait_for("left with ab");
     assert!(terminal.wait_for_exit() == 0 && terminal.is_restored());
+    assert_has(terminal.history(), "altatui doctor of plugin stage is left out");
 }
