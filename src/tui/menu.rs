@@ -11,19 +11,22 @@ use super::{
 };
 use crate::protocol::Item;
 
+/// For a key that comes before the list has been drawn.
+const USUAL_PAGE: usize = 10;
+
 #[derive(Default)]
 pub struct Menu {
     items: Vec<Item>,
     selected: usize,
     top: usize,
-    /// How many items it last showed.
-    page: usize,
+    /// How many items it last had room for.
+    page: Option<usize>,
 }
 
 impl Menu {
     pub fn new(items: impl IntoIterator<Item = Item>, selected: usize) -> Self {
         let items: Vec<_> = items.into_iter().collect();
-        Self { selected: selected.min(items.len().saturating_sub(1)), items, top: 0, page: 0 }
+        Self { selected: selected.min(items.len().saturating_sub(1)), items, top: 0, page: None }
     }
 
     pub fn len(&self) -> usize {
@@ -40,7 +43,7 @@ impl Menu {
 
     /// Tells whether the key is one that moves the selection. A step wraps around; a page does not.
     pub fn steer(&mut self, input: &Input) -> bool {
-        let (count, page) = (self.items.len().max(1), self.page.max(1));
+        let (count, page) = (self.items.len().max(1), self.page.unwrap_or(USUAL_PAGE));
         self.selected = match (input.action(), input.page()) {
             (Some(Action::Previous | Action::Palette), _) => (self.selected + count - 1) % count,
             (Some(Action::Next), _) => (self.selected + 1) % count,
@@ -52,7 +55,7 @@ impl Menu {
     }
 
     pub fn rows(&mut self, width: usize, height: usize) -> Vec<Row> {
-        self.page = height;
+        self.page = Some(height.max(1));
         self.top = self.top.max((self.selected + 1).saturating_sub(height)).min(self.selected);
         let labels = self.items.iter().filter(|item| !item.detail.is_empty());
         let column = labels.map(|item| item.label.width()).max().unwrap_or(0).min(width * 2 / 3);

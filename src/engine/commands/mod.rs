@@ -61,7 +61,7 @@ const COMMANDS: &[Command] = commands! {
     "compact", "Summarise older messages to make room; add what to focus on" => sessions::compact;
     "context", "Show what fills the model's window" => reports::context;
     "usage", "Show tokens, cache hits and cost" => reports::usage;
-    "permissions", "Show and revoke rules; add plan, ask, default or auto to set the mode" => permissions::review;
+    "permissions", "Review rules; add plan, ask, default or auto to set the mode" => permissions::review;
     "reload", "Rebuild the plugins that have changed, or those that you name" => plugins::reload;
     "trust", "Review this project's config and plugins" => trust::review;
 };

@@ -39,7 +39,7 @@ pub(super) async fn review(engine: &Rc<Engine>, args: &str) -> anyhow::Result<()
         .cloned()
         .collect();
     let mut text = format!(
-        "The mode is {}. Shift+Tab goes through default, ask and plan; /permissions auto never asks.",
+        "The mode is {}. Shift+Tab changes it; for auto, use /permissions auto.",
         agent.mode()
     );
     for (label, rules) in
