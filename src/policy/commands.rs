@@ -130,7 +130,7 @@ impl<'a> CommandJudge<'a> {
         // The sandbox masks denied files, but not their copies in git.
         let file = self.policy.landmarks.paths.display(&self.footprint.swept_secret(sandboxed)?);
         Some(Decision::Deny(format!(
-            "it would read {file}, which a deny rule forbids; name narrower paths, or use the grep tool"
+            "it may read {file}, which a deny rule forbids; name narrower paths, or use the grep tool"
         )))
     }
 

@@ -24,20 +24,73 @@ const MAX_OBJECTS: usize = 500_000;
 /// git cannot tell, any such file on the disk counts, ignored or not.
 pub(super) fn denied_in_commits(policy: &Policy, sweep: &Sweep, root: &Path) -> Option<PathBuf> {
     let denied = &policy.deny.reads;
-    let revisions: Vec<_> = match sweep.commits {
-        _ if denied.is_empty() => return None,
+    if denied.is_empty() {
+        return None;
+    }
+    let repository = repository_of(root)?;
+    let commits = match sweep.commits {
         Commits::None => return None,
-        Commits::All => vec!["--all", "--reflog"],
-        Commits::Named => {
-            let ends = sweep.operands.iter().flat_map(|it| it.split(".."));
-            let named =
-                ends.map(|it| it.trim_start_matches(['.', '-', '^'])).filter(|it| !it.is_empty());
-            ["--no-walk", "HEAD"].into_iter().chain(named).collect()
-        }
+        Commits::Named => named(policy, repository, &sweep.operands),
+        Commits::Shown => shown(policy, repository, &sweep.operands),
+        Commits::All => None,
+    };
+    let revisions = match &commits {
+        Some(commits) => ["--no-walk"].into_iter().chain(commits.iter().map(|it| &**it)).collect(),
+        None => vec!["--all", "--reflog"],
     };
     let is_denied = |file: &Path| file.starts_with(root) && denied.matching(file).is_some();
-    search(policy, repository_of(root)?, &revisions, is_denied)
+    search(policy, repository, &revisions, is_denied)
         .unwrap_or_else(|| denied.any_under(root, Reach::Everything))
+}
+
+/// `HEAD`, and whatever among the operands may be a commit. None if git cannot tell.
+fn named(policy: &Policy, repository: &Path, operands: &[&str]) -> Option<Vec<String>> {
+    let mut commits = vec!["HEAD".to_owned()];
+    for operand in operands {
+        // These stand for a parent or a merge base too, which `rev-list` would leave out.
+        if ["^!", "^-", "..."].iter().any(|it| operand.contains(it)) {
+            commits.extend(resolve(policy, repository, &[operand])?);
+        } else {
+            let ends = operand.split("..").map(|it| it.trim_start_matches(['.', '-', '^']));
+            commits.extend(ends.filter(|it| !it.is_empty()).map(Into::into));
+        }
+    }
+    Some(commits)
+}
+
+/// The operands and their parents. None unless each is a single commit.
+fn shown(policy: &Policy, repository: &Path, operands: &[&str]) -> Option<Vec<String>> {
+    if operands.iter().any(|it| it.contains("..") || it.contains(':') || it.starts_with('^')) {
+        return None;
+    }
+    let operands = if operands.is_empty() { &["HEAD"] } else { operands };
+    let with_parents = |it| [format!("{it}^{{commit}}"), format!("{it}^@")];
+    resolve(policy, repository, &operands.iter().flat_map(with_parents).collect::<Vec<_>>())
+}
+
+/// The ids of all that `revisions` include or exclude. None if one of them is no revision.
+fn resolve(
+    policy: &Policy,
+    repository: &Path,
+    revisions: &[impl AsRef<OsStr>],
+) -> Option<Vec<String>> {
+    let output = git(policy, repository, "rev-parse")?.args(revisions).output().ok()?;
+    let text = output.stdout.to_str().ok().filter(|_| output.status.success())?;
+    let ids = text.lines().map(|line| line.trim_start_matches('^'));
+    ids.map(|id| id.bytes().all(|it| it.is_ascii_hexdigit()).then(|| id.into())).collect()
+}
+
+/// This is outside the sandbox, and the agent may have written the repository's config. So git
+/// must not make a diff, read the index or fetch, each of which can run a program.
+fn git(policy: &Policy, repository: &Path, verb: &str) -> Option<Command> {
+    let mut git = Command::new(find_program(&policy.landmarks.paths, "git")?);
+    git.args(["--git-dir=.git", "-c", "core.fsmonitor=false", "--no-pager", verb])
+        .env("GIT_ALLOW_PROTOCOL", "none")
+        .current_dir(repository)
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null());
+    Some(git)
 }
 
 /// As git finds it.
@@ -52,18 +105,10 @@ fn search(
     revisions: &[&str],
     is_wanted: impl Fn(&Path) -> bool,
 ) -> Option<Option<PathBuf>> {
-    // This is outside the sandbox, and the agent may have written the repository's config. So git
-    // must not make a diff, read the index or fetch, each of which can run a program.
-    let mut git = Command::new(find_program(&policy.landmarks.paths, "git")?)
-        .args(["--git-dir=.git", "-c", "core.fsmonitor=false", "--no-pager", "rev-list"])
+    let mut git = git(policy, repository, "rev-list")?
         .args(["--objects", "--missing=allow-any", "--ignore-missing"])
         .args(revisions)
         .arg("--")
-        .env("GIT_ALLOW_PROTOCOL", "none")
-        .current_dir(repository)
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
         .spawn()
         .ok()?;
     let mut lines = BufReader::new(git.stdout.take()?).split(b'\n').map_while(Result::ok);

@@ -166,7 +166,7 @@ fn git_does_not_show_a_denied_file_from_its_history() {
     world.write(".env", "hunter2");
     set_up(&world, "git init -q; git add .; git -c user.name=a -c user.email=a@a commit -qm a");
     let results = world.results(&[], ["git show HEAD", "git log -p"].map(Reply::shell));
-    results.iter().for_each(|result| assert_has(result, "it would read .env"));
+    results.iter().for_each(|result| assert_has(result, "it may read .env"));
 }
 
 #[test]

@@ -17,6 +17,13 @@ const GIT_PATCHES: &[&str] = &[
     "-p", "-u", "-U", "-L", "-c", "-W", "--cc", "--dd", "--patch-with-stat", "--patch-with-raw",
     "--unified", "--word-diff", "--remerge-diff", "--diff-merges", "--function-context", "--binary",
 ];
+/// The options of `git show` that are known to leave it with the commits that it is given.
+#[rustfmt::skip]
+const GIT_LAYOUT: &[&str] = &[
+    "--", "-p", "-s", "-w", "--patch", "--no-patch", "--stat", "--shortstat", "--summary",
+    "--oneline", "--format", "--pretty", "--date", "--color", "--no-color", "--unified",
+    "--word-diff", "--no-ext-diff",
+];
 
 /// What a program changes.
 pub enum Written<'a> {
@@ -63,6 +70,8 @@ pub enum Commits {
     None,
     /// `HEAD`, and those among its operands.
     Named,
+    /// Its operands or else `HEAD`, with their parents.
+    Shown,
     All,
 }
 
@@ -82,7 +91,14 @@ pub fn sweep<'a>(words: &[&'a str]) -> Option<Sweep<'a>> {
     let (program, arguments) = one_of(SWEEPERS, words)?;
     let widens = |it: &&str| gives_any(&[it], RG_WIDENING) || it.starts_with("--no-ignore");
     let reach = match program {
-        "git" => return git_sweep(arguments),
+        "git" => {
+            let mut sweep = git_sweep(arguments)?;
+            // It may be fed any commit.
+            if sweep.commits != Commits::None && words.iter().any(|it| it.ends_with("xargs")) {
+                sweep.commits = Commits::All;
+            }
+            return Some(sweep);
+        }
         "grep" if !gives_any(arguments, GREP_RECURSIVE) => return None,
         "rg" if !arguments.iter().any(widens) => Reach::NotIgnoredOrHidden,
         _ => Reach::Everything,
@@ -112,11 +128,18 @@ fn git_sweep<'a>(mut arguments: &[&'a str]) -> Option<Sweep<'a>> {
     let patches =
         gives_any(rest, GIT_PATCHES) || rest.iter().any(|it| it.starts_with("--color-words"));
     let shows_content = patches || !gives_any(rest, GIT_NAMES_ONLY);
+    let mut options = rest.iter().filter(|it| it.starts_with('-') && !it.starts_with("-U"));
+    let only_lays_out =
+        options.all(|it| GIT_LAYOUT.contains(&it.split_once('=').map_or(*it, |(name, _)| name)));
     let (reach, commits) = match *verb {
         _ if gives_any(rest, &["--no-index", "--untracked"]) => (Reach::Everything, Commits::None),
         "grep" => (Reach::NotIgnored, Commits::Named),
+        "diff" if shows_content && rest.contains(&"--merge-base") => {
+            (Reach::NotIgnored, Commits::All)
+        }
         "diff" if shows_content => (Reach::NotIgnored, Commits::Named),
         "status" if gives_any(rest, &["-v", "--verbose"]) => (Reach::NotIgnored, Commits::Named),
+        "show" if shows_content && only_lays_out => (Reach::NotIgnored, Commits::Shown),
         "show" if shows_content => (Reach::NotIgnored, Commits::All),
         "format-patch" | "range-diff" => (Reach::NotIgnored, Commits::All),
         "log" | "reflog" | "whatchanged" | "diff-tree" if patches => {

@@ -266,6 +266,26 @@ fn git_shows_no_denied_file_that_is_or_ever_was_in_a_commit() {
         ("git log -p src", Runs),
     ]);
     assert_rulings(&world, AUTO, cases);
+
+    commit("git checkout -qb side HEAD~1; git rm -q .env; echo c > src/c");
+    commit("git checkout -q -; echo b > src/a");
+    let cases = commands(&[
+        ("git diff 'HEAD~1^!'", Refused),
+        ("git diff 'HEAD~1^-'", Refused),
+        ("git diff side...HEAD", Refused),
+        ("git diff --merge-base side", Refused),
+        ("git show HEAD~1", Refused),
+        ("git show -2", Refused),
+        ("git show HEAD~2..HEAD", Refused),
+        ("git show $(git rev-parse HEAD~1)", Refused),
+        ("for c in HEAD~1; do git show $c; done", Refused),
+        ("git rev-list HEAD | xargs git show", Refused),
+        ("git diff 'HEAD^!'", Runs),
+        ("git diff HEAD~1...HEAD", Runs),
+        ("git show", Runs),
+        ("git show --format=%s HEAD", Runs),
+    ]);
+    assert_rulings(&world, AUTO, cases);
     assert_lacks(world.model.last_request().body, "hunter2");
 }
 
