@@ -17,6 +17,9 @@ use crate::{
     tools::Workspace,
 };
 
+/// The most rules that one answer can give, since the user must see all that they allow.
+const MAX_OFFERED_RULES: usize = 5;
+
 #[derive(Default)]
 pub(super) struct Permit {
     pub confinement: Confinement,
@@ -183,7 +186,8 @@ impl Approvals {
         request: &Request,
     ) -> Result<(), Refusal> {
         let env = &self.agent.env;
-        let rules: Vec<_> = request.rules.iter().map(ToString::to_string).collect();
+        let offered = if request.rules.len() > MAX_OFFERED_RULES { &[] } else { &*request.rules };
+        let rules: Vec<_> = offered.iter().map(ToString::to_string).collect();
         let mut reason = request.reason.clone();
         if let (Subject::Command(_), "", Some(cause)) =
             (&subject, reason.as_str(), env.shell.missing_sandbox())
@@ -218,11 +222,11 @@ impl Approvals {
         self.agent.set_activity("Running");
         match answer {
             Some(Answer::Approval(Approval::Once)) => {}
-            Some(Answer::Approval(Approval::Session)) => self.agent.grants.allow(&request.rules),
+            Some(Answer::Approval(Approval::Session)) => self.agent.grants.allow(offered),
             Some(Answer::Approval(Approval::Always)) => {
-                if let Err(error) = env.settings.allow_always(&request.rules) {
+                if let Err(error) = env.settings.allow_always(offered) {
                     env.outbox.error(&error);
-                    self.agent.grants.allow(&request.rules);
+                    self.agent.grants.allow(offered);
                 }
             }
             Some(Answer::Approval(Approval::Deny { feedback })) => {

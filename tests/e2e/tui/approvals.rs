@@ -160,3 +160,14 @@ fn always_holds_in_the_next_launch() {
     world.results(&["--permission-mode", "ask"], [Reply::shell("touch made")]);
     assert!(world.has("made"));
 }
+
+#[test]
+fn a_command_that_would_take_many_rules_can_only_be_approved_once() {
+    let world = World::new();
+    let script = |lines| (0..lines).map(|n| format!("tool{n} x\n")).collect::<String>();
+    assert_has(asked(&world, [Reply::shell(&script(5))]).screen(), "2 and 3 allow");
+    let world = World::new();
+    let mut terminal = asked(&world, [Reply::shell(&script(6))]);
+    assert_lacks(terminal.screen(), "2 and 3 allow");
+    terminal.choose(1).wait_for_idle("Done.");
+}
