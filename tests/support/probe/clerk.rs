@@ -58,6 +58,17 @@ fn main() {
             }
             Ok(0)
         })
+        .command_line(CommandLine::new("prices", "Saves floats"), async |cx, shell| {
+            let data = cx.data(Scope::User);
+            let prices: Vec<_> = (1..500).map(|n| 1e-6 / f64::from(n)).collect();
+            data.write("prices", &prices).await?;
+            let is_exact = data.read("prices").await? == Some(prices);
+            if is_exact {
+                data.update("prices", Vec::<f64>::clear).await?;
+            }
+            shell.print(is_exact.to_string());
+            Ok(0)
+        })
         .command_line(CommandLine::new("tables", "Adds a row"), async |cx, shell| {
             shell.print(tables(&cx).await?.to_string());
             Ok(0)
