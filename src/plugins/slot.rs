@@ -197,7 +197,12 @@ impl Slot {
         let _turn = self.turn.lock().await;
         let sources = self.source.read_approved(&self.found(), Cause::Asked).await?;
         let phase = self.standing().phase;
-        let _restore = OnDrop(|| self.change(|it| it.phase = phase));
+        // A crash meanwhile has set a phase of its own, on which the restart depends.
+        let _restore = OnDrop(|| {
+            if self.standing().phase == Phase::Building {
+                self.change(|it| it.phase = phase);
+            }
+        });
         let binary = self.source.binary(&self.provide(&sources, Cause::Asked).await?);
         // `--help` names its command lines, though it may never have run.
         if let Ok(mut link) = runtime::spawn(&self.env, &binary, self.journal.log.clone())

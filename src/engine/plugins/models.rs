@@ -46,7 +46,10 @@ pub(super) async fn adapt(env: &Env) {
         // They are asked again at the next step. Until then, what they said before holds.
         basis.files = None;
     }
-    if same_plugins && (adjustments.has_failure() || adjustments == basis.adjustments) {
+    // That goes for a restarted plugin too. One that has failed all along holds up no other.
+    let were_whole = !basis.shapers.is_empty() && !basis.adjustments.has_failure();
+    let last_hold = adjustments.has_failure() && (same_plugins || were_whole);
+    if last_hold || (same_plugins && adjustments == basis.adjustments) {
         return;
     }
     (basis.shapers, basis.adjustments) = (shapers, adjustments.clone());

@@ -1,6 +1,6 @@
 //! One plugin amid several things at once: calls, dialogs, sessions, projects and other altatuis.
 
-use std::{fs, thread};
+use std::{fs, os::unix::fs::PermissionsExt, thread};
 
 use serde_json::json;
 
@@ -103,6 +103,13 @@ fn no_update_of_saved_data_is_lost_between_several_altatuis() {
 }
 
 #[test]
+fn saved_floats_come_back_exactly_and_can_be_updated() {
+    let world = clerk();
+    world.altatui(&["plugin", "build", "clerk"]).succeeds();
+    assert_eq!(world.altatui(&["prices"]).succeeds().stdout, "true\n");
+}
+
+#[test]
 fn a_projects_plugin_has_a_database_of_its_own_that_gives_back_what_was_put_in() {
     let world = world();
     install_built(&world, "clerk", CLERK);
@@ -125,5 +132,27 @@ fn a_plugin_that_crashes_after_the_cache_was_deleted_is_built_again() {
     terminal.submit("/new").wait_for("clerk[+-+]");
     fs::remove_dir_all(world.alta_home.join("cache")).unwrap();
     assert_eq!(world.kill("bin/clerk-"), 1);
+    terminal.wait_for("clerk[+]");
+}
+
+#[test]
+fn a_plugin_that_crashes_while_its_next_version_is_built_is_restarted() {
+    let mut world = clerk();
+    let (building, release) = (world.project.join("building"), world.project.join("release"));
+    let script = format!(
+        "#!/bin/sh\ntouch {building:?}; until test -e {release:?}; do sleep 0.05; done; exit 1"
+    );
+    let cargo = world.write(world.elsewhere().join("bin/cargo"), script);
+    fs::set_permissions(cargo, fs::Permissions::from_mode(0o755)).unwrap();
+    world.set("PATH", format!("{}/bin:/usr/bin:/bin", world.elsewhere().display()));
+    world.model.play([Reply::alta(&["plugin", "build", "clerk"]), Reply::text("Done.")]);
+    let mut terminal = open(&world);
+    world.write(world.alta_home.join("plugins/clerk/plugin.rs"), format!("{CLERK}// Edited.\n"));
+    terminal.submit("go");
+    wait_until("it builds", || building.exists());
+    assert_eq!(world.kill("bin/clerk-"), 1);
+    wait_until("it is gone", || !terminal.history().contains("clerk["));
+    world.write(release, "");
+    terminal.wait_for("It is being restarted");
     terminal.wait_for("clerk[+]");
 }

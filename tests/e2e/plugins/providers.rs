@@ -5,6 +5,7 @@ use serde_json::json;
 use crate::support::{
     Reply, World, assert_has,
     plugins::{add_every, every, seen},
+    terminal::Terminal,
     world::Ran,
 };
 
@@ -25,6 +26,19 @@ fn the_config_is_adjusted_in_memory_and_shown_without_keys() {
     assert!(world.model.request(0).tool_names().contains(&"exec".into()));
     let listed = world.altatui(&["models", "test"]).succeeds().stdout;
     assert_eq!(listed, "test:scripted\t200000\ntest:added\t4096\n");
+}
+
+#[test]
+fn the_last_changes_to_the_config_hold_when_the_hook_fails_after_a_restart() {
+    let world = every(&["config"]);
+    world.model.play(["One.", "Two."].map(Reply::text));
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.submit("first").wait_for_idle("One.");
+    world.configure("fail = \"error\"");
+    assert_eq!(world.kill("bin/every-"), 1);
+    terminal.wait_for("It is being restarted");
+    terminal.submit("second").wait_for_idle("Two.");
+    assert_eq!(world.model.request(1).json()["model"], "adjusted");
 }
 
 #[test]
