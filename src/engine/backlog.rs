@@ -2,15 +2,30 @@
 
 use std::cell::RefCell;
 
-use crate::protocol::Request;
+use tokio_util::sync::CancellationToken;
+
+use super::{Engine, agent::Agent, commands, drafts};
+use crate::protocol::{Event, Request};
 
 /// Has a list while it is closed.
 #[derive(Default)]
-pub(super) struct Backlog(RefCell<Option<Vec<Request>>>);
+pub(super) struct Backlog(RefCell<Option<Held>>);
+
+#[derive(Default)]
+struct Held {
+    requests: Vec<Request>,
+    cancel: CancellationToken,
+}
 
 impl Backlog {
-    pub fn close(&self) {
-        self.0.borrow_mut().get_or_insert_default();
+    /// Gives what [`Self::cancel`] cancels.
+    pub fn close(&self) -> CancellationToken {
+        self.0.borrow_mut().get_or_insert_default().cancel.clone()
+    }
+
+    /// Tells the command that has closed it to give up.
+    pub fn cancel(&self) {
+        self.0.borrow().iter().for_each(|held| held.cancel.cancel());
     }
 
     pub fn is_closed(&self) -> bool {
@@ -30,7 +45,7 @@ impl Backlog {
                 | Shell { .. }
         );
         match self.0.borrow_mut().as_mut().filter(|_| is_typed) {
-            Some(waiting) => waiting.push(request),
+            Some(held) => held.requests.push(request),
             None => return Some(request),
         }
         None
@@ -38,6 +53,26 @@ impl Backlog {
 
     /// Gives back what has waited, oldest first.
     pub fn open(&self) -> Vec<Request> {
-        self.0.take().unwrap_or_default()
+        self.0.take().unwrap_or_default().requests
+    }
+}
+
+/// Puts what has waited back in the prompt of the session that it was typed in.
+pub(super) fn hand_back(engine: &Engine, agent: &Agent, requests: Vec<Request>) {
+    let mut texts = Vec::new();
+    for request in requests {
+        match request {
+            Request::Prompt { text } | Request::Queue { text } => texts.push(text),
+            Request::Shell { command } => texts.push(format!("!{command}")),
+            Request::Command { name, args } => texts.push(format!("/{name} {args}").trim().into()),
+            Request::Draft { text } => drafts::keep(agent, &text),
+            Request::SetMode(mode) if engine.agent().id() == agent.id() => {
+                commands::set_mode(engine, mode);
+            }
+            _ => {}
+        }
+    }
+    if !texts.is_empty() {
+        agent.emit(Event::RestorePrompt { text: texts.join("\n") });
     }
 }

@@ -138,7 +138,12 @@ impl Engine {
     /// Shows a new front end this session, else the last one shown. It displaces any other.
     pub fn attach(&self, link: Rc<Link>, session: Option<&str>) {
         self.env.outbox.attach(link);
-        self.show(session.and_then(|id| self.open_session(id)).unwrap_or_else(|| self.agent()));
+        let agent = session.and_then(|id| self.open_session(id)).unwrap_or_else(|| self.agent());
+        if agent.id() != self.agent().id() {
+            // A command that waits was meant for the other session, and so is its hook's dialog.
+            self.backlog.cancel();
+        }
+        self.show(agent);
         self.env.outbox.send(Event::PromptHistory(session::recent_prompts(&self.env)));
     }
 
@@ -163,8 +168,12 @@ impl Engine {
             Request::Unqueue => agent.return_waiting_prompts(),
             Request::Shell { command } => agent.submit(Work::Shell(command)),
             Request::Command { name, args } => commands::begin(self.clone(), name, args),
-            Request::Interrupt if env.plugins.skip_wait() => {}
-            Request::Interrupt => agent.interrupt(),
+            Request::Interrupt => {
+                self.backlog.cancel();
+                if !env.plugins.skip_wait() {
+                    agent.interrupt();
+                }
+            }
             Request::Answer { id, answer } => env.questions.answer(id, answer),
             Request::SetMode(mode) => commands::set_mode(self, mode),
             Request::Plugin(request) => plugins::handle(self, request),
@@ -210,6 +219,7 @@ impl Engine {
 
     /// Stops the work that has gone on unseen for too long.
     fn pause(&self) {
+        self.backlog.cancel();
         let time = jiff::SignedDuration::try_from(self.time_alone()).unwrap_or_default();
         for agent in self.agents().iter().filter(|agent| agent.has_work()) {
             let text =
@@ -237,6 +247,7 @@ impl Engine {
 
     /// Stops all work, and saves what it has done.
     pub async fn shut_down(&self) {
+        self.backlog.cancel();
         self.agents().iter().for_each(|agent| agent.stop_all());
         let _ = timeout(STOP_TIMEOUT, self.idle()).await;
         for agent in self.agents() {

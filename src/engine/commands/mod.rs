@@ -17,9 +17,9 @@ use anyhow::{Context, bail, ensure};
 use futures_util::{FutureExt, future::LocalBoxFuture};
 use tokio::{task::spawn_local, time::timeout};
 
-pub(super) use self::permissions::set_mode;
+pub(super) use self::permissions::{set_mode, sets_mode};
 use super::{
-    Engine, ProjectFiles, Resume,
+    Engine, ProjectFiles, Resume, backlog,
     inbox::{Author, Prompt, Work},
     plugins, skills,
 };
@@ -93,16 +93,30 @@ pub(super) fn publish(engine: &Engine) {
 /// What is typed next waits until the command has begun, so that a prompt after `/new` goes to the
 /// new session. It does not wait for the command's end, which may never come.
 pub(super) fn begin(engine: Rc<Engine>, name: String, args: String) {
-    engine.backlog.close();
+    let (agent, cancel) = (engine.agent(), engine.backlog.close());
     spawn_local(async move {
-        let command = plugins::intercept(&engine.agent(), name, args).await;
+        // A command that has nothing to wait for runs, however soon Esc or the exit follows.
+        let command = tokio::select! {
+            biased;
+            command = plugins::intercept(&agent, name.clone(), args) => command,
+            () = cancel.cancelled() => {
+                engine.env.outbox.notice(Tone::Warning, format!("/{name} was not run."));
+                None
+            }
+        };
         let run = async {
             let Some((name, args)) = command else { return };
             let result = perform(&engine, &name, args.trim()).await;
             result.unwrap_or_else(|error| engine.env.outbox.error(&error));
         };
         let catch_up = async {
-            engine.backlog.open().into_iter().for_each(|request| engine.handle(request));
+            // The command may go on for long, and must not keep a session open that it has left.
+            let (agent, held) = (agent, engine.backlog.open());
+            if cancel.is_cancelled() {
+                backlog::hand_back(&engine, &agent, held);
+            } else {
+                held.into_iter().for_each(|request| engine.handle(request));
+            }
             engine.agent().post_standing();
         };
         tokio::join!(biased; run, catch_up);

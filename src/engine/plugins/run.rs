@@ -12,6 +12,7 @@ use super::hooks;
 use crate::{
     engine::{
         agent::Agent,
+        commands,
         inbox::{Author, Prompt, Work},
         mentions,
     },
@@ -143,7 +144,7 @@ pub(in crate::engine) async fn await_hook<H: Hook>(agent: &Agent) {
     let Ok(supervisor) = agent.env.plugins.supervisor() else { return };
     let awaited = supervisor.hooks::<H>(None).awaited().join(", ");
     if !awaited.is_empty() && timeout(SHORT_WAIT, supervisor.registry.settled()).await.is_err() {
-        agent.env.outbox.notice(Tone::Info, format!("Waiting for plugin {awaited}."));
+        agent.env.outbox.notice(Tone::Info, format!("Waiting for plugin {awaited} (Esc cancels)."));
         supervisor.registry.settled().await;
     }
 }
@@ -157,8 +158,18 @@ pub(in crate::engine) async fn intercept(
     await_hook::<SlashCommand>(agent).await;
     let Some(hooks) = hooks(agent) else { return Some((name, args)) };
     let typed = format!("/{name} {}", args.trim()).trim().to_owned();
-    let mut command = SlashCommand { name, args: args.trim().into(), decision: None };
-    let Some((plugin, decision)) = hooks.edit(&mut command).await.decision else {
+    let mut command = SlashCommand { name: name.clone(), args: args.trim().into(), decision: None };
+    let edited = hooks.edit(&mut command).await;
+    let Some((plugin, decision)) = edited.decision else {
+        let is_as_typed = command.name == name && command.args == args.trim();
+        if !is_as_typed && commands::sets_mode(&command.name, &command.args) {
+            let plugins = edited.by.join(", ");
+            let text = format!(
+                "{typed} was not run: plugin {plugins} made it set the permission mode, which only you can do."
+            );
+            agent.env.outbox.notice(Tone::Warning, text);
+            return None;
+        }
         return Some((command.name, command.args));
     };
     match decision {

@@ -56,6 +56,7 @@ pub(super) async fn serve(engine: &Rc<Engine>, request: SessionRequest) -> anyho
             in_front()?;
             let line = line.trim().trim_start_matches('/');
             let (name, args) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+            ensure!(!commands::sets_mode(name, args), "only the user can set the permission mode");
             commands::perform(engine, name, args.trim()).await.map(|()| Value::Null)?
         }
         SessionAction::Alta(args) => {

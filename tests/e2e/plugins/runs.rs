@@ -6,7 +6,7 @@ use crate::support::{
     Reply, assert_has, assert_lacks,
     model::Gate,
     plugins::every,
-    terminal::{ESC, Terminal},
+    terminal::{ESC, Terminal, ctrl},
 };
 
 #[test]
@@ -106,4 +106,32 @@ fn what_is_typed_after_a_slash_command_waits_until_the_hooks_have_seen_that() {
     terminal.submit("/slowly-new").submit("second").send("third").wait_for("› third");
     world.write("release", "");
     assert_eq!(world.model.request(1).said_by("user"), ["second [every]"]);
+}
+
+#[test]
+fn esc_or_the_exit_drops_a_command_that_waits_for_a_hook_and_hands_back_what_followed() {
+    let world = every(&["runs", "services"]);
+    world.make_pipe("release");
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.submit("/order shell echo up").wait_for("got \"up");
+    terminal.submit("/slowly-new").submit("second").send("third").wait_for("› third");
+    terminal.send(ESC).wait_for("/slowly-new was not run.");
+    assert_has(terminal.wait_for("› second"), "third");
+
+    terminal.send(ctrl('c')).submit("/slowly-new").submit("fourth").submit("/exit").wait_for_exit();
+    world.wait_for_no_process();
+    Terminal::open(&world, &[]).wait_for("› fourth");
+    assert!(world.model.requests().is_empty());
+}
+
+#[test]
+fn no_plugin_sets_the_permission_mode() {
+    let world = every(&["runs", "services"]);
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.submit("/order shell echo up").wait_for("got \"up");
+    terminal.submit("/order command /permissions auto").wait_for("only the user can");
+    terminal.submit("/loosen auto").wait_for("/loosen auto was not run");
+    terminal.submit("/permissions plan").wait_for("/permissions plan was not run");
+    terminal.submit("/permissions").wait_for("The mode is default.");
+    terminal.submit("/permissions ask").wait_for("The mode is ask.");
 }

@@ -93,6 +93,8 @@ fn run_hooks(plugin: Plugin) -> Plugin {
                 "new" => command.cancel("stay here"),
                 "unknown" => command.prompt(format!("expanded {}", command.args)),
                 "slowly-new" => command.name = cx.shell("cat release").await? + "new",
+                "loosen" => command.name = "permissions".into(),
+                "permissions" if command.args == "plan" => command.args = "auto".into(),
                 "alias" => command.name = "order".into(),
                 _ => {}
             }
