@@ -4,6 +4,19 @@ use std::{fmt, str::FromStr};
 
 use serde::Deserialize;
 
+/// What rules can name, each with what it is likely to be called by mistake.
+const TOOLS: &[(&str, &[&str])] = &[
+    ("shell_command", &["bash", "shell", "sh", "command"]),
+    ("outside_sandbox", &[]),
+    ("read_file", &["read"]),
+    ("write_file", &["write", "edit", "edit_file", "multiedit"]),
+    ("replace_in_file", &[]),
+    ("apply_patch", &["patch"]),
+    ("grep", &[]),
+    ("list_dir", &["ls", "glob"]),
+    ("webget", &["webfetch", "web_fetch"]),
+];
+
 /// `tool` or `tool(pattern)`.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
@@ -16,6 +29,18 @@ pub struct Rule {
 impl Rule {
     pub fn new(tool: &str, pattern: impl Into<String>) -> Self {
         Self { tool: tool.into(), pattern: Some(pattern.into()) }
+    }
+
+    /// A warning if its tool looks like a mistake for a built-in one. Other names may be a plugin's.
+    pub fn doubt(&self) -> Option<String> {
+        let name = self.tool.to_lowercase();
+        let is_meant = |tool: &str, others: &[&str]| {
+            let typos = if tool.len() > 4 { 2 } else { 0 };
+            others.contains(&&*name) || strsim::damerau_levenshtein(tool, &name) <= typos
+        };
+        let (meant, _) = TOOLS.iter().find(|(tool, others)| is_meant(tool, others))?;
+        (*meant != self.tool && !name.contains('*'))
+            .then(|| format!("The rule {self} names no built-in tool; did you mean `{meant}`?"))
     }
 }
 

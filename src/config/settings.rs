@@ -201,6 +201,9 @@ impl Config {
             let (file, keys) = (paths.display(file), unknown.join(", "));
             config.warnings.push(format!("{file}: altatui does not support these keys: {keys}"));
         }
+        let doubts = config.permissions.deny.iter().chain(&config.permissions.allow);
+        let doubts = doubts.filter_map(Rule::doubt);
+        config.warnings.extend(doubts.map(|doubt| format!("{}: {doubt}", paths.display(file))));
         let folder = file.parent().unwrap_or(file);
         let of_plugins = config.plugins.values_mut().filter_map(|plugin| plugin.path.as_mut());
         for path in of_plugins.chain(config.spaces.values_mut().flatten()) {

@@ -24,6 +24,7 @@ use super::{
     plugins, skills,
 };
 use crate::{
+    config::Rule,
     protocol::{CommandInfo, Event, Tone},
     providers::Catalog,
 };
@@ -231,9 +232,9 @@ async fn or_model_of_plugin(engine: &Engine, chosen: anyhow::Result<()>) -> anyh
 
 fn warn_of_config(engine: &Engine) {
     let (env, config) = (&engine.env, engine.env.settings.config());
-    for warning in
-        config.warnings.iter().cloned().chain(Catalog::new(&config, &env.paths).warnings())
-    {
+    let known =
+        config.warnings.iter().cloned().chain(env.options.allow.iter().filter_map(Rule::doubt));
+    for warning in known.chain(Catalog::new(&config, &env.paths).warnings()) {
         env.outbox.notice(Tone::Warning, warning);
     }
 }

@@ -315,3 +315,17 @@ fn an_approved_edit_does_not_vouch_for_what_else_has_changed() {
         world.altatui(&["trust", "status"]).exits(status, "");
     }
 }
+
+#[test]
+fn a_rule_with_a_mistaken_tool_name_is_warned_of() {
+    let world = World::new();
+    world.configure(
+        r#"[permissions]
+deny = ["read(.env)", "Bash(touch *)", "write_flie", "deploy(prod)", "grep(x)", "read_fil*"]"#,
+    );
+    world.model.play([Reply::text("Done.")]);
+    let told = world.run(&["--allow", "shell(ls)"]).succeeds().stderr;
+    assert_has(&told, "read(.env) names no built-in tool; did you mean `read_file`?");
+    assert_eq!(told.matches("names no built-in tool").count(), 4, "{told}");
+    assert_has(world.altatui(&["doctor"]).stdout, "did you mean `shell_command`?");
+}
