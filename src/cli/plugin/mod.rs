@@ -113,7 +113,9 @@ async fn perform(verb: Verb, plugins: &Supervisor, paths: &Paths) -> anyhow::Res
         Output::List(own) => Output::List(engines::survey(paths).await.unwrap_or(own)),
         Output::Status(own) => {
             let live = engines::survey(paths).await.unwrap_or_default();
-            Output::Status(live.into_iter().find(|it| it.source == own.source).unwrap_or(own))
+            // No built-in plugin has a source.
+            let same = live.into_iter().find(|it| it.id == own.id && it.source == own.source);
+            Output::Status(same.unwrap_or(own))
         }
         Output::Built(ref report, None) if is_new => {
             engines::reload(paths, report).await.unwrap_or(output)

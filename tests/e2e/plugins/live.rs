@@ -55,6 +55,7 @@ fn another_terminal_reloads_it_in_every_instance() {
     install(&world, "one", &broken());
     world.altatui(&["plugin", "reload", "one"]).exits(1, "The last good version is running");
     assert_eq!(status(&world, "one")["state"], "running");
+    assert_eq!(status(&world, "mcp")["id"], "mcp");
     world.altatui(&["plugin", "disable", "one"]).succeeds();
     terminals.iter().for_each(|terminal| drop(terminal.wait_for_no("is second")));
 }
