@@ -50,6 +50,9 @@ pub fn restore(
             Err(error) => restored.left.push((change.path, format!("{error:#}"))),
         }
     }
+    if direction == Direction::Undo {
+        restored.left.iter().try_for_each(|(path, _)| vault.leave_alone(history, path))?;
+    }
     restored.done.sort();
     vault.commit()?;
     Ok(Some(restored))
@@ -105,7 +108,7 @@ pub struct Versions {
     pub now: Option<Vec<u8>>,
 }
 
-/// Shows `each` every file that the standing turns of `history` changed, until it returns false.
+/// Shows `each` every file that `history` changed and has not put back, until it returns false.
 pub fn versions(
     paths: &Paths,
     history: &str,

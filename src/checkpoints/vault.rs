@@ -39,6 +39,10 @@ const SCHEMA: &str = "
         path BLOB, before BLOB, before_mode INTEGER, after BLOB, after_mode INTEGER, is_ours INTEGER,
         PRIMARY KEY (turn, path)
     ) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS left_alone (
+        turn INTEGER, path BLOB, before BLOB, before_mode INTEGER, history TEXT,
+        PRIMARY KEY (turn, path)
+    ) WITHOUT ROWID;
 ";
 
 /// Dropped without [`Self::commit`], it leaves nothing behind.
@@ -160,9 +164,18 @@ impl Vault {
         Ok(Some((title, self.changes("turn = ?", [number])?)))
     }
 
-    /// The changes of every turn that stands, by path and then oldest first.
+    /// Notes that the turn that was just undone has its change to this file still standing.
+    pub fn leave_alone(&self, history: &str, path: &Path) -> anyhow::Result<()> {
+        let sql = "REPLACE INTO left_alone SELECT turn, path, before, before_mode, ?1 FROM changes
+            WHERE path = ?2 AND turn = (SELECT min(number) FROM turns WHERE history = ?1 AND undone)";
+        self.run(sql, params![history, path.as_os_str().as_bytes()])
+    }
+
+    /// The changes that no undo has taken back, by path and then oldest first.
     pub fn standing_changes(&self, history: &str) -> anyhow::Result<Vec<Change>> {
-        let turns = "turn IN (SELECT number FROM turns WHERE history = ? AND NOT undone)";
+        let turns = "turn IN (SELECT number FROM turns WHERE history = ?1 AND NOT undone)
+            UNION ALL SELECT turn, path, before, before_mode, NULL, NULL, 0 FROM left_alone
+            WHERE history = ?1";
         self.changes(turns, [history])
     }
 
@@ -173,8 +186,10 @@ impl Vault {
         if turns > MAX_TURNS || bytes > MAX_BYTES {
             let oldest = "SELECT number FROM turns ORDER BY number LIMIT ?";
             self.run(&format!("DELETE FROM turns WHERE number IN ({oldest})"), [turns / 2])?;
+            self.run("DELETE FROM left_alone WHERE turn < (SELECT min(number) FROM turns)", [])?;
             let used =
-                "SELECT hash FROM files UNION SELECT before FROM changes WHERE before NOT NULL
+                "SELECT hash FROM files UNION SELECT before FROM left_alone WHERE before NOT NULL
+                        UNION SELECT before FROM changes WHERE before NOT NULL
                         UNION SELECT after FROM changes WHERE after NOT NULL";
             self.run(&format!("DELETE FROM contents WHERE hash NOT IN ({used})"), [])?;
         }

@@ -51,6 +51,7 @@ fn what_the_user_changed_since_is_left_alone_and_the_model_is_told() {
     world.model.play([Reply::text("Noted.")]);
     terminal.submit("next").wait_for("Noted.");
     assert_has(world.model.last_request().body, "The user ran /undo");
+    assert!(!terminal.submit("/diff").wait_for("+++ shared").contains("+++ ours"));
 }
 
 #[test]
