@@ -167,10 +167,12 @@ pub(super) async fn compact(
     }
     let after = tokens_in_context(agent, model);
     agent.session_mut().state.measured = Some((after, recent.len() + 1));
-    agent.record_notice(
-        Tone::Info,
-        format!("Compacted the context from about {before} to {after} tokens."),
-    );
+    let notice = if after < before {
+        format!("Compacted the context from about {before} to {after} tokens.")
+    } else {
+        format!("Compacted the context, but at about {after} tokens it is no smaller.")
+    };
+    agent.record_notice(Tone::Info, notice);
     agent.save();
     Ok(())
 }

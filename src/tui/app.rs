@@ -284,6 +284,13 @@ impl App {
     }
 
     fn answer(&mut self, typed: &Input, bound: Input) {
+        // Merely to answer "no" would let the run go on.
+        if typed.action() == Some(Action::Cancel)
+            && self.screen.status.is_running()
+            && self.screen.dialogs.plugin_asks()
+        {
+            self.send(Request::Interrupt);
+        }
         match self.screen.dialogs.input(typed, bound.action()) {
             None => {}
             Some(Reply::Send(request)) => self.send(request),

@@ -76,6 +76,11 @@ impl Dialogs {
         self.aside.is_some() || self.top().is_some_and(Dialog::has_field)
     }
 
+    /// Whether a plugin's question has the keys.
+    pub fn plugin_asks(&mut self) -> bool {
+        self.aside.is_none() && self.top_mut().is_some_and(|dialog| dialog.is_plugins())
+    }
+
     /// `bound` is what the key would do in the prompt.
     pub fn input(&mut self, input: &Input, bound: Option<Action>) -> Option<Reply> {
         let outcome = match &mut self.aside {

@@ -97,6 +97,9 @@ impl Choice {
     pub fn hint(&self) -> &'static str {
         match self.feedback {
             Some(_) => "Enter denies · Esc goes back",
+            None if self.is_approval() => {
+                "Enter confirms · ↑↓ or a number selects · Esc stops the run"
+            }
             None => "Enter confirms · ↑↓ or a number selects · Esc cancels",
         }
     }

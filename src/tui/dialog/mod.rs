@@ -32,6 +32,7 @@ pub struct Dialog {
     matter: Matter,
     control: Control,
     guard: Guard,
+    is_plugins: bool,
 }
 
 enum Control {
@@ -55,7 +56,7 @@ impl Dialog {
                 matter.show(&subject);
                 matter.note(reason);
                 if !rules.is_empty() {
-                    matter.note(format!("2 and 3 allow {}", rules.join(", ")));
+                    matter.note(format!("Options 2 and 3 allow {}", rules.join(", ")));
                 }
                 Control::Choice(Choice::approval(&rules))
             }
@@ -79,13 +80,14 @@ impl Dialog {
             }
             Form::Widget(id) => Control::Widget(id, None),
         };
-        Self { matter, control, guard: Guard::Lifted }
+        Self { matter, control, guard: Guard::Lifted, is_plugins: false }
     }
 
     /// One that comes from the engine or a plugin, maybe while the user does something else.
     pub fn arriving(question: &str, plugin: Option<&str>, form: Form, typing: &Typing) -> Self {
         let asker = plugin.map(|plugin| format!("Plugin {plugin}: ")).unwrap_or_default();
-        Self { guard: typing.guard_for(&form), ..Self::new(&(asker + question), form) }
+        let is_plugins = plugin.is_some();
+        Self { guard: typing.guard_for(&form), is_plugins, ..Self::new(&(asker + question), form) }
     }
 
     /// When it must be drawn again, though nothing has happened.
@@ -101,6 +103,10 @@ impl Dialog {
             }
             _ => {}
         }
+    }
+
+    pub fn is_plugins(&self) -> bool {
+        self.is_plugins
     }
 
     pub fn has_field(&self) -> bool {

@@ -93,7 +93,9 @@ pub fn place_to_edit(plugin: &PluginReport) -> Option<SourceLocation> {
 fn overview(plugin: &PluginReport, width: usize) -> Vec<Row> {
     let hooks = (plugin.hook_calls > 0).then(|| {
         let milliseconds = plugin.hook_micros as f64 / 1000.0;
-        format!("{}, {milliseconds:.1} ms in all", text::count(plugin.hook_calls as usize, "call"))
+        let (time, unit) =
+            if milliseconds < 1000.0 { (milliseconds, "ms") } else { (milliseconds / 1000.0, "s") };
+        format!("{}, {time:.1} {unit} in all", text::count(plugin.hook_calls as usize, "call"))
     });
     let facts = [
         ("About", Some(plugin.description.clone())),

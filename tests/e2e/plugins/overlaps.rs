@@ -52,6 +52,16 @@ fn a_call_that_is_stopped_in_a_hook_is_told_as_stopped() {
 }
 
 #[test]
+fn ctrl_c_at_a_hooks_question_stops_the_run() {
+    let world = clerk();
+    world.model.play([Reply::shell("echo ask")]);
+    let mut terminal = open(&world);
+    terminal.submit("go").wait_for("May it?");
+    assert_lacks(terminal.send(ctrl('c')).wait_for_idle("Stopped."), "May it?");
+    assert_eq!(world.model.requests().len(), 1);
+}
+
+#[test]
 fn a_hooks_question_waits_in_its_own_session_and_plugins_know_which_is_shown() {
     let (world, gate) = (clerk(), Gate::default());
     let call = json!({"command": "echo ask"});
