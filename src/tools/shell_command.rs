@@ -185,7 +185,7 @@ impl ShellCommand {
             .take(if output.failed { usize::MAX } else { 1 })
             .any(|sign| lower.contains(sign))
         {
-            text.push_str("\n[It ran in the sandbox: no network, and no writes outside the project or to .git. If that stopped it, call again with outside_sandbox.]");
+            text.push_str("\n[It ran in the sandbox: no network, and no writes outside the project or to .git; in plan mode, none at all. If that stopped it outside plan mode, call again with outside_sandbox.]");
         }
         output
     }
