@@ -10,7 +10,7 @@ use crate::{
     frame::Place,
     member::{Handler, Job, Member, Origin},
     surface::{Factory, LONGEST_MARKDOWN, Source, show},
-    wire::{Contribution, Rendering},
+    wire::{Contribution, Payload, Rendering},
 };
 
 impl<S: 'static> Plugin<S> {
@@ -94,10 +94,10 @@ type Renderer = Rc<dyn Fn(&ToolUse) -> Box<dyn PluginWidget>>;
 
 fn add_renderer(member: &Rc<Member>, tool: &str, make: Renderer) {
     let owner = member.clone();
-    let call = move |_, input| -> Job {
+    let call = move |_, input: Payload| -> Job {
         let (member, make) = (owner.clone(), make.clone());
         Box::pin(async move {
-            let Rendering { used, once } = serde_json::from_value(input)?;
+            let Rendering { used, once } = input.read()?;
             let place = Place::Tool(used.call.id.clone());
             let mut source = Source::Made(Rc::new(move || make(&used)));
             let Some(viewport) = once else {

@@ -3,14 +3,13 @@
 use std::{collections::BTreeMap, rc::Rc};
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::{
     Context, Plugin, PluginWidget, Result,
     frame::Place,
     member::Member,
     surface::{Source, show},
-    wire::{Contribution, Service},
+    wire::{Contribution, Payload, Service},
 };
 
 impl<S: 'static> Plugin<S> {
@@ -127,6 +126,6 @@ impl Shell {
     }
 }
 
-fn given(input: Value) -> Result<BTreeMap<String, Vec<String>>> {
-    Ok(serde_json::from_value(input)?)
+fn given(input: Payload) -> Result<BTreeMap<String, Vec<String>>> {
+    input.read()
 }

@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Context, Plugin, Result, wire::Contribution};
+use crate::{
+    Context, Plugin, Result,
+    wire::{Contribution, Payload},
+};
 
 impl<S: 'static> Plugin<S> {
     /// Adds the command `/name`. Its handler gives `()` or an [`Outcome`]. An error is shown to the user.
@@ -129,12 +132,12 @@ impl From<()> for Outcome {
     }
 }
 
-pub(crate) fn text(input: Value) -> Result<String> {
-    Ok(serde_json::from_value(input)?)
+pub(crate) fn text(input: Payload) -> Result<String> {
+    input.read()
 }
 
-fn words(input: Value) -> Result<Vec<String>> {
-    Ok(serde_json::from_value(input)?)
+fn words(input: Payload) -> Result<Vec<String>> {
+    input.read()
 }
 
 fn outcome(outcome: Outcome) -> Result<Value> {

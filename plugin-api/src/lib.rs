@@ -40,6 +40,7 @@ mod hooks;
 mod key;
 mod lifecycle;
 mod member;
+mod payload;
 mod picker;
 mod plugin;
 mod process;

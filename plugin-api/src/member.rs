@@ -29,7 +29,7 @@ use crate::{
     Region, Result, SettingKind, StatusItem,
     frame::{Input, Patch, Place},
     surface::{Factory, Source, show},
-    wire::{About, Contribution, FromPlugin, Key, Reply, Service, Setup},
+    wire::{About, Contribution, FromPlugin, Key, Payload, Reply, Service, Setup},
 };
 
 pub(crate) type Job = Pin<Box<dyn Future<Output = Result<Value>>>>;
@@ -44,7 +44,7 @@ pub(crate) struct Origin {
 #[derive(Clone)]
 pub(crate) enum Handler {
     None,
-    Call(Rc<dyn Fn(Origin, Value) -> Job>),
+    Call(Rc<dyn Fn(Origin, Payload) -> Job>),
     Status(Rc<dyn Fn() -> StatusItem>),
     Region(Region, Factory),
 }
@@ -252,7 +252,7 @@ impl Member {
         Some(self.entries.borrow().get(&serial)?.handler.clone())
     }
 
-    pub(crate) fn call(&self, serial: u32, origin: Origin, input: Value) -> Option<Job> {
+    pub(crate) fn call(&self, serial: u32, origin: Origin, input: Payload) -> Option<Job> {
         match self.handler(serial)? {
             Handler::Call(handler) => Some(handler(origin, input)),
             _ => None,

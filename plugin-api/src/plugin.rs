@@ -10,7 +10,7 @@ use crate::{
     Context, Result,
     member::{Handler, Member, Origin},
     process,
-    wire::Contribution,
+    wire::{Contribution, Payload},
 };
 
 /// A plugin with state `S`. Chain what it adds, then call [`run`](Self::run).
@@ -61,7 +61,7 @@ impl<S: 'static> Plugin<S> {
     pub(crate) fn handle<I: 'static, R: 'static>(
         self,
         contribution: Contribution,
-        read: fn(Value) -> Result<I>,
+        read: fn(Payload) -> Result<I>,
         handler: impl AsyncFn(Context<S>, I) -> Result<R> + 'static,
         write: fn(R) -> Result<Value>,
     ) -> Self {

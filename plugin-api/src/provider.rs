@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::{
     Context, Message, ModelCall, ModelParams, Plugin, Result, ToolDefinition, Usage,
     member::{Member, Origin},
-    wire::{Chunk, Contribution},
+    wire::{Chunk, Contribution, Payload},
 };
 
 impl<S: 'static> Plugin<S> {
@@ -204,16 +204,16 @@ pub struct Token {
     pub expires_at: Option<i64>,
 }
 
-fn read_request(input: Value) -> Result<ModelRequest> {
-    Ok(serde_json::from_value(input)?)
+fn read_request(input: Payload) -> Result<ModelRequest> {
+    input.read()
 }
 
 fn write_credential(credential: Credential) -> Result<Value> {
     Ok(json!(credential))
 }
 
-fn read_token(input: Value) -> Result<Token> {
-    Ok(serde_json::from_value(input)?)
+fn read_token(input: Payload) -> Result<Token> {
+    input.read()
 }
 
 fn write_token(token: Token) -> Result<Value> {

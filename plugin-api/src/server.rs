@@ -16,7 +16,7 @@ use tokio::{
 use crate::{
     NamedPlugin,
     member::{Job, Member, Origin, Outbox, finish},
-    wire::{FromPlugin, Key, Service, Setup, ToPlugin, VERSION},
+    wire::{FromPlugin, Key, Payload, Service, Setup, ToPlugin, VERSION},
 };
 
 /// Status items whose state changes in a tight loop are still drawn no more often than this.
@@ -114,7 +114,7 @@ impl Server {
         }
     }
 
-    fn call(self: &Rc<Self>, id: u64, key: Key, session: Option<String>, input: Value) {
+    fn call(self: &Rc<Self>, id: u64, key: Key, session: Option<String>, input: Payload) {
         let (member, origin) = (self.members.get(key.plugin), Origin { call: Some(id), session });
         let task = member.and_then(|member| member.call(key.serial, origin, input));
         let Some(task) = task else {

@@ -23,6 +23,7 @@ pub const FILES: &[(&str, &str)] = files![
     "lib.rs",
     "lifecycle.rs",
     "member.rs",
+    "payload.rs",
     "picker.rs",
     "plugin.rs",
     "process.rs",

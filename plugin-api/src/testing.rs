@@ -225,8 +225,12 @@ impl TestKit {
         let found = self.contributions.iter().find(|(_, (contribution, _))| wanted(contribution));
         let Some((&key, _)) = found else { panic!("the plugin has no `{name}`") };
         self.progress.clear();
-        let reply =
-            self.exchange(ToPlugin::Call { id: 0, key, session: Some("test".into()), input })?;
+        let reply = self.exchange(ToPlugin::Call {
+            id: 0,
+            key,
+            session: Some("test".into()),
+            input: input.into(),
+        })?;
         T::deserialize(reply).map_err(|error| error.to_string())
     }
 

@@ -4,7 +4,10 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{Context, Image, Plugin, Result, wire::Contribution};
+use crate::{
+    Context, Image, Plugin, Result,
+    wire::{Contribution, Payload},
+};
 
 impl<S: 'static> Plugin<S> {
     /// Adds a tool for the model. It runs unasked, except in `ask` mode; `plan` refuses it.
@@ -35,7 +38,7 @@ impl<S: 'static> Plugin<S> {
         A: DeserializeOwned + JsonSchema + 'static,
         R: Into<ToolOutput> + 'static,
     {
-        let read = |input| A::deserialize(input).map_err(misfit);
+        let read = |input: Payload| A::deserialize(input.value()?).map_err(misfit);
         self.handle(describe(tool, A::json_schema), read, handler, |output| write(output.into()))
     }
 }

@@ -11,6 +11,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
+pub use crate::payload::Payload;
 use crate::{
     Command, CommandLine, Decision, FrontEnd, ModelCall, OnFailure, Provider, Region, Scope,
     Setting, StatusItem, Tool, ToolUse, Usage,
@@ -37,7 +38,7 @@ pub trait Hook: Serialize + DeserializeOwned + 'static {
     type Answer: DeserializeOwned + 'static;
 
     /// Reads what the plugin is shown.
-    fn read(input: Value) -> crate::Result<Self>;
+    fn read(input: Payload) -> crate::Result<Self>;
 
     /// Writes its answer.
     fn write(answer: Self::Answer) -> crate::Result<Value>;
@@ -72,7 +73,7 @@ pub enum ToPlugin {
         /// The session that it is for, if it is for one.
         session: Option<String>,
         /// A command's arguments as text, a tool's as an object, or a [`Hook`].
-        input: Value,
+        input: Payload,
     },
     /// The plugin at this place in the hello has these keys under `[plugins.ID]` from now on.
     Options(usize, Map<String, Value>),

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, rc::Rc, time::Instant};
 
 use alta_plugin_api::{
     Amend, Decision, OnFailure, Permission, PermissionRequest, ToolCall, ToolResult, Verdict,
-    wire::{Edit, Hook},
+    wire::{Edit, Hook, Payload},
 };
 use serde_json::{Map, Value};
 
@@ -108,7 +108,7 @@ impl<'a, H: Hook> Hooks<'a, H> {
     /// A failure is noted against the plugin.
     async fn call(&self, handler: &Handler, input: &H) -> Result<H::Answer, String> {
         let target = handler.target.as_ref().ok_or("it is not running")?;
-        let input = serde_json::to_value(input).map_err(|error| error.to_string())?;
+        let input = Payload::of(input).map_err(|error| error.to_string())?;
         let began = Instant::now();
         let answer = target.call_hook(self.session.clone(), input).await;
         handler.slot.journal.count_hook(began.elapsed());

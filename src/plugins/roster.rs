@@ -4,7 +4,7 @@ use std::{path::PathBuf, rc::Rc, time::Duration};
 
 use alta_plugin_api::{
     Command, Config, ModelList, Outcome, Provider, Tool, ToolEffect, ToolOutput,
-    wire::{Contribution, Key, Trigger},
+    wire::{Contribution, Key, Payload, Trigger},
 };
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -69,14 +69,14 @@ pub(super) struct Target {
 }
 
 impl Target {
-    pub fn invocation(&self, session: Option<String>, input: Value) -> Invocation {
+    pub fn invocation(&self, session: Option<String>, input: impl Into<Payload>) -> Invocation {
         Invocation { session, limit: Some(TOOL_LIMIT), ..Invocation::new(self.key, input) }
     }
 
     pub async fn call_hook<T: DeserializeOwned>(
         &self,
         session: Option<String>,
-        input: Value,
+        input: impl Into<Payload>,
     ) -> Result<T, String> {
         let limit = Some(self.lease.hook_limit(self.key));
         self.call(Invocation { limit, ..self.invocation(session, input) }).await
@@ -123,7 +123,8 @@ impl Offer<Command> {
         session: String,
         args: &str,
     ) -> impl Future<Output = Result<Outcome, String>> + use<> {
-        let call = Invocation { limit: None, ..self.target.invocation(Some(session), args.into()) };
+        let call =
+            Invocation { limit: None, ..self.target.invocation(Some(session), Value::from(args)) };
         let line = &self.target.lease.line;
         // Since it has no limit, an earlier one may be stuck unnoticed.
         line.check_pulse();
@@ -151,7 +152,7 @@ impl Offer<Tool> {
 
 impl Offer<AltaCommand> {
     pub async fn run(&self, session: String, args: &[String]) -> Result<Value, String> {
-        self.target.call(self.target.invocation(Some(session), args.into())).await
+        self.target.call(self.target.invocation(Some(session), Value::from(args))).await
     }
 }
 

@@ -105,7 +105,8 @@ impl Screen {
             let key = instance
                 .find(|it| matches!(it, Contribution::Command(command) if command.name == name))
                 .with_context(|| format!("plugin {id} has no command /{name}"))?;
-            let call = Invocation { limit: Some(TRIAL_LIMIT), ..Invocation::new(key, args.into()) };
+            let call =
+                Invocation { limit: Some(TRIAL_LIMIT), ..Invocation::new(key, Value::from(args)) };
             let call = instance.line.begin(call);
             trial.call.set(Some(call.id));
             let reply = call.reply().await;

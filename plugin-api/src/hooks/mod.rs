@@ -14,7 +14,7 @@ pub use self::{model::*, run::*, tools::*};
 use crate::{
     Context, Delta, Event, ModelList, Plugin, Result, SettingChange,
     member::changed,
-    wire::{Activated, Contribution, Edit, Hook},
+    wire::{Activated, Contribution, Edit, Hook, Payload},
 };
 
 /// The conversions are not generic, so that they are compiled once and not with each plugin.
@@ -24,8 +24,8 @@ macro_rules! hooks {
             const NAME: &'static str = $name;
             type Answer = $answer;
 
-            fn read(input: Value) -> Result<Self> {
-                Ok(serde_json::from_value(input)?)
+            fn read(input: Payload) -> Result<Self> {
+                input.read()
             }
 
             fn write(answer: Self::Answer) -> Result<Value> {
@@ -95,10 +95,10 @@ impl<S: 'static> Plugin<S> {
         self,
         handler: impl AsyncFn(Context<S>, &mut H) -> Result + 'static,
     ) -> Self {
-        let lend = async move |cx, shown: Value| {
+        let lend = async move |cx, shown: Payload| {
             let mut matter = H::read(shown.clone())?;
             handler(cx, &mut matter).await?;
-            Ok(changed(&shown, H::write(Some(matter))?))
+            Ok(changed(&shown.value()?, H::write(Some(matter))?))
         };
         self.handle(Contribution::Hook(H::NAME.into()), Ok, lend, Ok)
     }

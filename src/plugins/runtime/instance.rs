@@ -263,7 +263,7 @@ impl Instance {
                 && let Some(key) =
                     self.find(|it| matches!(it, Contribution::Command(it) if it.name == name))
             {
-                let call = Invocation { session, ..Invocation::new(key, args.into()) };
+                let call = Invocation { session, ..Invocation::new(key, Value::from(args)) };
                 let this = self.clone();
                 self.env.spawn(async move {
                     let reply = this.line.begin(call).reply().await;

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use alta_plugin_api::wire::{Key, Reply, ToPlugin};
+use alta_plugin_api::wire::{Key, Payload, Reply, ToPlugin};
 use serde_json::Value;
 use tokio::{
     sync::{mpsc, oneshot, watch},
@@ -25,7 +25,7 @@ const PATIENCE: Duration = Duration::from_secs(10);
 pub struct Invocation {
     pub key: Key,
     pub session: Option<String>,
-    pub input: Value,
+    pub input: Payload,
     /// How long it may go without news. Time in a dialog that it has opened does not count.
     pub limit: Option<Duration>,
     /// Takes its news. Without this, any is ignored.
@@ -33,8 +33,8 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    pub fn new(key: Key, input: Value) -> Self {
-        Self { key, session: None, input, limit: None, progress: None }
+    pub fn new(key: Key, input: impl Into<Payload>) -> Self {
+        Self { key, session: None, input: input.into(), limit: None, progress: None }
     }
 }
 

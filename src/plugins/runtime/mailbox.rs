@@ -2,7 +2,10 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use alta_plugin_api::{Event, wire::Key};
+use alta_plugin_api::{
+    Event,
+    wire::{Key, Payload},
+};
 use serde_json::{Value, json};
 
 const MAX_LETTERS: usize = 1000;
@@ -16,8 +19,7 @@ pub struct Letter {
 
 #[derive(Clone)]
 pub enum News {
-    /// As JSON, with its length.
-    Event(Value, usize),
+    Event(Payload),
     Delta(alta_plugin_api::Delta),
     /// What is rare, and never dropped.
     Other(Value),
@@ -32,21 +34,20 @@ pub struct Mailbox {
 
 impl News {
     pub fn event(event: &Event) -> Self {
-        let json = json!(event);
-        let length = json.to_string().len();
-        Self::Event(json, length)
+        Self::Event(json!(event).into())
     }
 
-    pub fn into_json(self) -> Value {
+    pub fn into_json(self) -> Payload {
         match self {
-            Self::Event(json, _) | Self::Other(json) => json,
-            Self::Delta(delta) => json!(delta),
+            Self::Event(json) => json,
+            Self::Other(json) => json.into(),
+            Self::Delta(delta) => json!(delta).into(),
         }
     }
 
     fn bytes(&self) -> usize {
         match self {
-            Self::Event(_, length) => *length,
+            Self::Event(json) => json.text().len(),
             Self::Delta(delta) => delta.text.len(),
             Self::Other(_) => 0,
         }
@@ -100,7 +101,7 @@ mod tests {
                 .for_each(|_| mailbox.push(Letter { key, session: None, news: news.clone() }));
             let told: Vec<_> = std::iter::from_fn(|| mailbox.pop()).collect();
             assert_eq!((told.len(), mailbox.bytes), (kept + 1, 0));
-            assert_eq!(told[kept].news.clone().into_json(), json!(Event::Missed(5)));
+            assert_eq!(told[kept].news.clone().into_json().text(), r#"{"Missed":5}"#);
         }
     }
 }

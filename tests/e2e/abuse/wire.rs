@@ -187,7 +187,7 @@ fn play(mut socket: UnixStream, mut dice: Rng) -> io::Result<()> {
     say(json!(FromPlugin::Ready(Ok(()))).to_string())?;
     for line in calls {
         let (id, input) = match serde_json::from_str(&line?)? {
-            ToPlugin::Call { id, input, .. } => (id, input),
+            ToPlugin::Call { id, input, .. } => (id, input.value().unwrap()),
             ToPlugin::Cancel(id) | ToPlugin::Draw(id) => (id, Value::Null),
             ToPlugin::Stop => break,
             _ => continue,
