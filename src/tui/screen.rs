@@ -17,7 +17,7 @@ use super::{
     theme,
     timeline::{self, Timeline},
 };
-use crate::protocol::{Event, Item, PluginEvent, Region, SessionView, Size, Tone};
+use crate::protocol::{Entry, Event, Item, PluginEvent, Region, SessionView, Size, Tone};
 
 /// From this many rows on, a blank one sets the status line apart.
 const ROOMY: usize = 16;
@@ -59,7 +59,12 @@ impl Screen {
     pub fn apply(&mut self, event: Event) {
         match event {
             Event::Session(view) => self.open_session(&view),
-            Event::Entry(entry) => self.timeline.add(&entry),
+            Event::Entry(entry) => {
+                if let Entry::Card(card) = &entry {
+                    self.surround.settle(card);
+                }
+                self.timeline.add(&entry);
+            }
             Event::Delta { stream, text } => self.timeline.push_delta(stream, &text),
             Event::StreamEnded => self.timeline.end_stream(),
             Event::ToolStarted(heading) => self.timeline.start_tool(heading),

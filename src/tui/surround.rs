@@ -5,7 +5,7 @@ use super::{
     text::{self, Row},
     theme,
 };
-use crate::protocol::{Place, Region, Surface, WaitingPrompt};
+use crate::protocol::{Place, PluginCard, Region, Surface, WaitingPrompt};
 
 #[derive(Default)]
 pub struct Surround {
@@ -29,6 +29,14 @@ impl Surround {
 
     pub fn surfaces(&self) -> Vec<Surface> {
         self.panes.iter().map(|pane| pane.surface.clone()).collect()
+    }
+
+    /// Drops the live form of a card that is final, so that no frame shows both.
+    pub fn settle(&mut self, done: &PluginCard) {
+        self.panes.retain(|Pane { surface, .. }| {
+            surface.plugin != done.plugin
+                || !matches!(&surface.place, Place::Card(_, card) if *card == done.card)
+        });
     }
 
     pub fn panes(&mut self) -> &mut [Pane] {
