@@ -1,6 +1,6 @@
 //! A child process that cannot reach the terminal, and takes all its descendants with it.
 
-use std::{io, process::ExitStatus};
+use std::{fs::File, io, process::ExitStatus, sync::LazyLock};
 
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::process::{Child, Command};
@@ -73,6 +73,12 @@ impl Drop for Group {
     reason = "std has no stable `setsid`, and no crate sets a death signal safely"
 )]
 fn leave_terminal(command: &mut Command, dies_with_parent: bool) {
+    static HAS_TERMINAL: LazyLock<bool> = LazyLock::new(|| File::open("/dev/tty").is_ok());
+    if !dies_with_parent && !*HAS_TERMINAL {
+        // An engine has none to leave, and so can start its plugins without a `fork` for each.
+        command.process_group(0);
+        return;
+    }
     // SAFETY: between fork and exec this makes two system calls, and neither allocates nor locks.
     unsafe {
         command.pre_exec(move || {
