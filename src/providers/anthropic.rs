@@ -1,13 +1,14 @@
 //! Anthropic's Messages API, with thinking and prompt caching.
 
+mod conversation;
+
 use serde_json::{Value, json};
 
 use super::{
-    Block, BlockKind, Finish, Image, ProviderError, ToolCall,
+    Block, BlockKind, Finish, ProviderError, ToolCall,
     assembler::Assembler,
-    history::{Piece, Turn, arguments_object, name_of, push_merged},
     listing::Thinking,
-    wire::{Draft, Wire, append, as_written, count, text},
+    wire::{Draft, Wire, append, as_written, count, text, with_conversation},
 };
 use crate::{config::Effort, protocol::Stream};
 
@@ -27,19 +28,21 @@ impl Wire for Anthropic {
         key.into_iter().chain([("anthropic-version", "2023-06-01".into())]).collect()
     }
 
-    fn body(&self, draft: &Draft) -> Value {
+    fn fields(&self, draft: &Draft) -> Value {
         let by_model = draft.model.max_output_tokens.map_or(16_000, |most| most.min(32_000));
         let max_tokens = draft.max_output_tokens.unwrap_or(by_model);
-        let system =
-            json!({ "type": "text", "text": draft.query.instructions, "cache_control": cached() });
+        let system = json!({ "type": "text", "text": draft.query.instructions, "cache_control": conversation::CACHED });
         let mut body = json!({ "model": draft.model.id, "stream": true, "max_tokens": max_tokens, "system": [system] });
         add_thinking(&mut body, draft, max_tokens);
         if !draft.query.tools.is_empty() {
             let tools = draft.query.tools.iter();
             body["tools"] = tools.map(|it| json!({ "name": it.name, "description": it.description, "input_schema": it.parameters })).collect();
         }
-        body["messages"] = messages(&draft.turns).into();
         body
+    }
+
+    fn encode(&self, fields: &Value, draft: &Draft) -> Vec<u8> {
+        with_conversation(fields, "messages", &conversation::messages(&draft.turns))
     }
 
     fn decode(&self, event: &Value, reply: &mut Assembler) -> Result<(), ProviderError> {
@@ -76,10 +79,6 @@ impl Wire for Anthropic {
     }
 }
 
-fn cached() -> Value {
-    json!({ "type": "ephemeral" })
-}
-
 /// Current models choose how long to think. Earlier ones think only within a budget, if given one.
 fn add_thinking(body: &mut Value, draft: &Draft, max_tokens: u64) {
     match (draft.model.thinking, draft.effort) {
@@ -101,47 +100,6 @@ fn add_thinking(body: &mut Value, draft: &Draft, max_tokens: u64) {
             };
             body["thinking"] =
                 json!({ "type": "enabled", "budget_tokens": (max_tokens / share).max(1024) });
-        }
-    }
-}
-
-fn messages(turns: &[Turn]) -> Vec<Value> {
-    let mut messages = Vec::new();
-    for turn in turns {
-        let (role, blocks) = match turn {
-            Turn::User(content) => ("user", content_blocks(&content.text, &content.images)),
-            Turn::Assistant(pieces) => ("assistant", pieces.iter().map(assistant_block).collect()),
-            Turn::Results(outcomes) => {
-                let results = outcomes.iter().map(|it| {
-                    let content: Value = if it.images.is_empty() { it.text.into() } else { content_blocks(it.text, it.images).into() };
-                    json!({ "type": "tool_result", "tool_use_id": it.id, "is_error": it.is_error, "content": content })
-                });
-                ("user", results.collect())
-            }
-        };
-        push_merged(&mut messages, role, "content", blocks);
-    }
-    // The server looks only 20 blocks back for a cached prefix, so the last request's end is marked too.
-    for message in messages.iter_mut().rev().filter(|message| message["role"] == "user").take(2) {
-        if let Some(last) = message["content"].as_array_mut().and_then(|blocks| blocks.last_mut()) {
-            last["cache_control"] = cached();
-        }
-    }
-    messages
-}
-
-fn content_blocks(text: &str, images: &[Image]) -> Vec<Value> {
-    let source = |image: &Image| json!({ "type": "base64", "media_type": image.media_type, "data": image.base64 });
-    let pictures = images.iter().map(|image| json!({ "type": "image", "source": source(image) }));
-    pictures.chain([json!({ "type": "text", "text": text })]).collect()
-}
-
-fn assistant_block(piece: &Piece) -> Value {
-    match piece {
-        Piece::Text { text, .. } => json!({ "type": "text", "text": text }),
-        Piece::Reasoning { opaque } => (*opaque).clone(),
-        Piece::Call { id, call, .. } => {
-            json!({ "type": "tool_use", "id": id, "name": name_of(call), "input": arguments_object(call) })
         }
     }
 }

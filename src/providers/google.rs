@@ -1,19 +1,17 @@
 //! Google's Gemini API, with thought signatures.
 
+mod conversation;
+
 use serde_json::{Value, json};
 
 use super::{
-    BlockKind, Finish, Image, ProviderError, ToolCall, Usage,
+    BlockKind, Finish, ProviderError, ToolCall, Usage,
     assembler::Assembler,
-    history::{Piece, Turn, arguments_object, name_of, push_merged},
-    wire::{Draft, Wire, as_written, count, items, text},
+    wire::{Draft, Wire, as_written, count, items, text, with_conversation},
 };
 use crate::{config::Effort, protocol::Stream};
 
 pub(super) struct Google;
-
-/// What Google documents as the signature of a call that another model made.
-const FOREIGN_SIGNATURE: &str = "skip_thought_signature_validator";
 
 impl Wire for Google {
     fn path(&self, model: &str) -> String {
@@ -28,7 +26,7 @@ impl Wire for Google {
         key.map(|key| ("x-goog-api-key", key.to_owned())).into_iter().collect()
     }
 
-    fn body(&self, draft: &Draft) -> Value {
+    fn fields(&self, draft: &Draft) -> Value {
         let mut body =
             json!({ "systemInstruction": { "parts": [{ "text": draft.query.instructions }] } });
         if let Some(thinking) = thinking(draft) {
@@ -42,8 +40,11 @@ impl Wire for Google {
             let declared: Value = tools.map(|it| json!({ "name": it.name, "description": it.description, "parametersJsonSchema": it.parameters })).collect();
             body["tools"] = json!([{ "functionDeclarations": declared }]);
         }
-        body["contents"] = contents(&draft.turns).into();
         body
+    }
+
+    fn encode(&self, fields: &Value, draft: &Draft) -> Vec<u8> {
+        with_conversation(fields, "contents", &conversation::contents(&draft.turns))
     }
 
     fn decode(&self, event: &Value, reply: &mut Assembler) -> Result<(), ProviderError> {
@@ -99,60 +100,6 @@ fn thinking(draft: &Draft) -> Option<Value> {
         config["thinkingLevel"] = level.into();
     }
     Some(config)
-}
-
-fn contents(turns: &[Turn]) -> Vec<Value> {
-    let picture = |image: &Image| json!({ "inlineData": { "mimeType": image.media_type, "data": image.base64 } });
-    let mut contents = Vec::new();
-    for turn in turns {
-        let (role, parts) = match turn {
-            Turn::User(user) => (
-                "user",
-                user.images.iter().map(picture).chain([json!({ "text": user.text })]).collect(),
-            ),
-            Turn::Assistant(pieces) => ("model", model_parts(pieces)),
-            Turn::Results(outcomes) => {
-                let responses = outcomes.iter().map(|it| {
-                    let response = json!({ if it.is_error { "error" } else { "output" }: it.text });
-                    json!({ "functionResponse": { "id": it.id, "name": it.name, "response": response } })
-                });
-                (
-                    "user",
-                    responses
-                        .chain(outcomes.iter().flat_map(|it| it.images).map(picture))
-                        .collect(),
-                )
-            }
-        };
-        push_merged(&mut contents, role, "parts", parts);
-    }
-    contents
-}
-
-fn model_parts(pieces: &[Piece]) -> Vec<Value> {
-    let mut parts: Vec<_> = pieces
-        .iter()
-        .map(|piece| {
-            let (mut part, signature) = match piece {
-                Piece::Text { text, opaque } => (json!({ "text": text }), opaque),
-                Piece::Reasoning { opaque } => return (*opaque).clone(),
-                Piece::Call { id, call, opaque } => {
-                    (json!({ "functionCall": { "id": id, "name": name_of(call), "args": arguments_object(call) } }), opaque)
-                }
-            };
-            if !signature.is_null() {
-                part["thoughtSignature"] = (*signature).clone();
-            }
-            part
-        })
-        .collect();
-    // Only the first call of a step is signed, and it must be.
-    if let Some(first) = parts.iter_mut().find(|part| part.get("functionCall").is_some())
-        && first.get("thoughtSignature").is_none()
-    {
-        first["thoughtSignature"] = FOREIGN_SIGNATURE.into();
-    }
-    parts
 }
 
 fn decode_part(part: &Value, reply: &mut Assembler) {

@@ -127,15 +127,16 @@ pub(super) fn is_json(text: &str) -> bool {
     serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok()
 }
 
-/// Adds `items` to the last message if it has this role, for protocols whose roles must alternate.
-pub(super) fn push_merged(messages: &mut Vec<Value>, role: &str, field: &str, items: Vec<Value>) {
-    let last = messages.last_mut().filter(|last| last["role"] == role);
-    match last.and_then(|last| last[field].as_array_mut()) {
-        Some(existing) => existing.extend(items),
-        None => {
-            let mut message = json!({ "role": role });
-            message[field] = items.into();
-            messages.push(message);
+/// Joins neighbours of one role, for protocols whose roles must alternate.
+pub(super) fn alternating<Part>(
+    turns: impl Iterator<Item = (&'static str, Vec<Part>)>,
+) -> Vec<(&'static str, Vec<Part>)> {
+    let mut joined: Vec<(_, Vec<_>)> = Vec::new();
+    for (role, parts) in turns {
+        match joined.last_mut() {
+            Some((last, earlier)) if *last == role => earlier.extend(parts),
+            _ => joined.push((role, parts)),
         }
     }
+    joined
 }

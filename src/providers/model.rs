@@ -7,7 +7,6 @@ use std::{
 };
 
 use alta_plugin_api::ModelParams;
-use serde_json::Value;
 use tokio::sync::OnceCell;
 
 use super::{
@@ -182,10 +181,7 @@ impl Model {
             effort: self.effort,
             max_output_tokens: params.max_output_tokens,
         };
-        let mut body = self.provider.body(&draft, &params);
-        merge(&mut body, &params.options);
-        // A `Value` always has a text.
-        serde_json::to_vec(&body).unwrap_or_default()
+        self.provider.encode(&draft, &params)
     }
 
     /// Sends what [`Self::encode`] made, passing on text as it arrives.
@@ -214,15 +210,5 @@ impl Model {
         reply
             .into_response(self.origin())
             .ok_or_else(|| ProviderError::transient("the answer broke off before its end"))
-    }
-}
-
-/// Lays `extra` over `body`, table by table.
-fn merge(body: &mut Value, extra: &serde_json::Map<String, Value>) {
-    for (key, value) in extra {
-        match (&mut body[key], value) {
-            (existing @ Value::Object(_), Value::Object(more)) => merge(existing, more),
-            (slot, _) => *slot = value.clone(),
-        }
     }
 }

@@ -1,12 +1,14 @@
 //! OpenAI's Chat Completions, as the many compatible servers really speak it.
 
+mod conversation;
+
 use serde_json::{Value, json};
 
 use super::{
-    Block, BlockKind, Finish, Image, ProviderError, ToolCall, Usage,
+    Block, BlockKind, Finish, ProviderError, ToolCall, Usage,
     assembler::Assembler,
-    history::{Piece, Turn, arguments_text, is_json, name_of},
-    wire::{Draft, Wire, append, as_written, count, items, text},
+    history::is_json,
+    wire::{Draft, Wire, append, as_written, count, items, text, with_conversation},
 };
 use crate::protocol::Stream;
 
@@ -17,7 +19,7 @@ impl Wire for OpenAiChat {
         "chat/completions".into()
     }
 
-    fn body(&self, draft: &Draft) -> Value {
+    fn fields(&self, draft: &Draft) -> Value {
         let mut body = json!({ "model": draft.model.id, "stream": true, "stream_options": { "include_usage": true } });
         if let Some(effort) = draft.effort.level() {
             body["reasoning_effort"] = effort.into();
@@ -37,8 +39,11 @@ impl Wire for OpenAiChat {
                 .map(|tool| json!({ "type": "function", "function": tool }))
                 .collect();
         }
-        body["messages"] = messages(draft).into();
         body
+    }
+
+    fn encode(&self, fields: &Value, draft: &Draft) -> Vec<u8> {
+        with_conversation(fields, "messages", &conversation::messages(draft))
     }
 
     fn decode(&self, event: &Value, reply: &mut Assembler) -> Result<(), ProviderError> {
@@ -75,68 +80,6 @@ impl Wire for OpenAiChat {
         }
         Ok(())
     }
-}
-
-fn messages(draft: &Draft) -> Vec<Value> {
-    // Mistral's models refuse a user's message straight after a tool's.
-    let strict_order = draft.model.id.to_lowercase().contains("stral");
-    let mut messages = vec![json!({ "role": "system", "content": draft.query.instructions })];
-    let push_user = |messages: &mut Vec<Value>, text: &str, images: &[Image]| {
-        if strict_order && messages.last().is_some_and(|last| last["role"] == "tool") {
-            messages.push(json!({ "role": "assistant", "content": "Noted." }));
-        }
-        let pictures = images
-            .iter()
-            .map(|image| json!({ "type": "image_url", "image_url": { "url": image.data_url() } }));
-        let content: Value = match images {
-            [] => text.into(),
-            _ => std::iter::once(json!({ "type": "text", "text": text })).chain(pictures).collect(),
-        };
-        messages.push(json!({ "role": "user", "content": content }));
-    };
-    for turn in &draft.turns {
-        match turn {
-            Turn::User(content) => push_user(&mut messages, &content.text, &content.images),
-            Turn::Assistant(pieces) => messages.push(assistant(pieces)),
-            Turn::Results(outcomes) => {
-                messages.extend(outcomes.iter().map(
-                    |it| json!({ "role": "tool", "tool_call_id": it.id, "content": it.text }),
-                ));
-                // A tool's message cannot hold an image.
-                for outcome in outcomes.iter().filter(|outcome| !outcome.images.is_empty()) {
-                    push_user(&mut messages, outcome.text, outcome.images);
-                }
-            }
-        }
-    }
-    messages
-}
-
-fn assistant(pieces: &[Piece]) -> Value {
-    let mut message = json!({ "role": "assistant", "content": "" });
-    let mut calls = Vec::new();
-    for piece in pieces {
-        match piece {
-            Piece::Text { text, .. } => append(&mut message, "content", text),
-            Piece::Reasoning { opaque } => {
-                for (field, value) in opaque.as_object().into_iter().flatten() {
-                    message[field] = value.clone();
-                }
-            }
-            Piece::Call { id, call, opaque } => {
-                let function = json!({ "name": name_of(call), "arguments": arguments_text(call) });
-                let call =
-                    calls.push_mut(json!({ "id": id, "type": "function", "function": function }));
-                if !opaque.is_null() {
-                    call["extra_content"] = (*opaque).clone();
-                }
-            }
-        }
-    }
-    if !calls.is_empty() {
-        message["tool_calls"] = calls.into();
-    }
-    message
 }
 
 /// Content is a string, or on some servers a list of typed parts.

@@ -1,12 +1,13 @@
 //! OpenAI's Responses API, also as Azure serves it. Nothing is stored on the server.
 
+mod conversation;
+
 use serde_json::{Value, json};
 
 use super::{
-    Block, BlockKind, Finish, Image, ProviderError, ToolCall, Usage,
+    Block, BlockKind, Finish, ProviderError, ToolCall, Usage,
     assembler::Assembler,
-    history::{Piece, Turn, arguments_text, name_of},
-    wire::{Draft, Wire, as_written, count, items, text},
+    wire::{Draft, Wire, as_written, count, items, text, with_conversation},
 };
 use crate::protocol::Stream;
 
@@ -30,7 +31,7 @@ impl Wire for OpenAiResponses {
         key.map(header).into_iter().collect()
     }
 
-    fn body(&self, draft: &Draft) -> Value {
+    fn fields(&self, draft: &Draft) -> Value {
         let mut body = json!({
             "model": draft.model.id,
             "stream": true,
@@ -55,8 +56,11 @@ impl Wire for OpenAiResponses {
             });
             body["tools"] = tools.collect();
         }
-        body["input"] = draft.turns.iter().flat_map(input_items).collect();
         body
+    }
+
+    fn encode(&self, fields: &Value, draft: &Draft) -> Vec<u8> {
+        with_conversation(fields, "input", &conversation::input(&draft.turns))
     }
 
     fn decode(&self, event: &Value, reply: &mut Assembler) -> Result<(), ProviderError> {
@@ -100,44 +104,6 @@ impl Wire for OpenAiResponses {
             _ => {}
         }
         Ok(())
-    }
-}
-
-fn input_items(turn: &Turn) -> Vec<Value> {
-    match turn {
-        Turn::User(user) => vec![json!({ "role": "user", "content": content(&user.text, &user.images) })],
-        Turn::Assistant(pieces) => pieces.iter().map(assistant_item).collect(),
-        Turn::Results(outcomes) => outcomes
-            .iter()
-            .map(|it| json!({ "type": "function_call_output", "call_id": it.id, "output": content(it.text, it.images) }))
-            .collect(),
-    }
-}
-
-fn content(text: &str, images: &[Image]) -> Value {
-    if images.is_empty() {
-        return text.into();
-    }
-    let pictures = images.iter().map(
-        |image| json!({ "type": "input_image", "detail": "auto", "image_url": image.data_url() }),
-    );
-    std::iter::once(json!({ "type": "input_text", "text": text })).chain(pictures).collect()
-}
-
-fn assistant_item(piece: &Piece) -> Value {
-    match piece {
-        Piece::Text { text, opaque } => {
-            let content = json!([{ "type": "output_text", "text": text, "annotations": [] }]);
-            let mut item = json!({ "type": "message", "role": "assistant", "content": content });
-            if !opaque.is_null() {
-                item["phase"] = (*opaque).clone();
-            }
-            item
-        }
-        Piece::Reasoning { opaque } => (*opaque).clone(),
-        Piece::Call { id, call, .. } => {
-            json!({ "type": "function_call", "call_id": id, "name": name_of(call), "arguments": arguments_text(call) })
-        }
     }
 }
 

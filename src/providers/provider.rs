@@ -97,11 +97,17 @@ impl Provider {
     }
 
     /// A request in the terms of whatever answers it.
-    pub(super) fn body(&self, draft: &Draft, params: &ModelParams) -> Value {
-        let Backend::Http(server) = &self.backend else { return extension::body(draft, params) };
-        let mut body = server.protocol().wire().body(draft);
-        server.protocol().add_sampling(&mut body, params);
-        body
+    pub(super) fn encode(&self, draft: &Draft, params: &ModelParams) -> Vec<u8> {
+        let Backend::Http(server) = &self.backend else {
+            let mut body = extension::body(draft, params);
+            merge(&mut body, &params.options);
+            return body.to_string().into_bytes();
+        };
+        let wire = server.protocol().wire();
+        let mut fields = wire.fields(draft);
+        server.protocol().add_sampling(&mut fields, params);
+        merge(&mut fields, &params.options);
+        wire.encode(&fields, draft)
     }
 
     /// Sends such a request, and writes the answer into `reply` as it comes.
@@ -180,5 +186,15 @@ impl Provider {
             _ => format!("{name}: {said}"),
         };
         ProviderError { message, ..error }
+    }
+}
+
+/// Lays `extra` over `body`, table by table.
+fn merge(body: &mut Value, extra: &serde_json::Map<String, Value>) {
+    for (key, value) in extra {
+        match (&mut body[key], value) {
+            (existing @ Value::Object(_), Value::Object(more)) => merge(existing, more),
+            (slot, _) => *slot = value.clone(),
+        }
     }
 }

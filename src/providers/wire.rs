@@ -1,12 +1,14 @@
 //! What a wire protocol must say, and the table of those that altatui speaks.
 
+use std::collections::BTreeMap;
+
 use alta_plugin_api::ModelParams;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    Message, ModelInfo, ProviderError, anthropic::Anthropic, assembler::Assembler, google::Google,
-    history::Turn, openai_chat::OpenAiChat, openai_responses::OpenAiResponses,
+    Image, Message, ModelInfo, ProviderError, anthropic::Anthropic, assembler::Assembler,
+    google::Google, history::Turn, openai_chat::OpenAiChat, openai_responses::OpenAiResponses,
 };
 use crate::config::Effort;
 
@@ -51,7 +53,11 @@ pub(super) trait Wire {
         key.iter().map(|key| ("authorization", format!("Bearer {key}"))).collect()
     }
 
-    fn body(&self, draft: &Draft) -> Value;
+    /// All of a request but the conversation, in a form that the user's options can be laid over.
+    fn fields(&self, draft: &Draft) -> Value;
+
+    /// The whole request: [`with_conversation`] of those fields and the draft's turns.
+    fn encode(&self, fields: &Value, draft: &Draft) -> Vec<u8>;
 
     /// Adds one event of the stream to the reply. What it does not know, it ignores.
     fn decode(&self, event: &Value, reply: &mut Assembler) -> Result<(), ProviderError>;
@@ -123,6 +129,41 @@ impl Protocol {
             Self::GoogleGenAi => &Google,
         }
     }
+}
+
+/// `fields` as JSON, with one more that holds the conversation. That is sent whole at each step of a
+/// run, so it is written from types that borrow the session's text.
+pub(super) fn with_conversation(fields: &Value, name: &str, messages: &impl Serialize) -> Vec<u8> {
+    #[derive(Serialize)]
+    struct Body<'a, T> {
+        #[serde(flatten)]
+        fields: &'a Value,
+        #[serde(flatten)]
+        conversation: Option<BTreeMap<&'a str, T>>,
+    }
+    // An option of that name replaces it, as it would any field.
+    let conversation = fields.get(name).is_none().then(|| [(name, messages)].into());
+    // Every key is a string, so this cannot fail.
+    serde_json::to_vec(&Body { fields, conversation }).unwrap_or_default()
+}
+
+/// The content of a message: most servers want a plain string unless it has pictures.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(super) enum TextOr<'a, Part> {
+    Text(&'a str),
+    Parts(Vec<Part>),
+}
+
+impl<'a, Part> TextOr<'a, Part> {
+    pub fn of(text: &'a str, images: &[Image], parts: impl FnOnce() -> Vec<Part>) -> Self {
+        if images.is_empty() { Self::Text(text) } else { Self::Parts(parts()) }
+    }
+}
+
+/// None for null, so that a field is left out.
+pub(super) fn present(value: &Value) -> Option<&Value> {
+    (!value.is_null()).then_some(value)
 }
 
 /// A string, or nothing for any other value.
