@@ -14,9 +14,9 @@ use std::{
 
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
-    runtime,
+    runtime::{Builder, LocalOptions},
     sync::mpsc,
-    task::{LocalSet, spawn_local},
+    task::spawn_local,
 };
 
 use crate::{NamedPlugin, Result, serve, wire};
@@ -42,10 +42,11 @@ fn run_on_socket(plugins: Vec<NamedPlugin>) -> Result {
         thread::sleep(GRACE);
         end_process_group();
     })?;
-    let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
-    let outcome = LocalSet::new().block_on(&runtime, converse(plugins, socket));
+    let runtime = Builder::new_current_thread().enable_all().build_local(LocalOptions::default())?;
+    // As a task, since the runtime looks for I/O each time before it polls what it blocks on.
+    let outcome = runtime.block_on(runtime.spawn_local(converse(plugins, socket)));
     runtime.shutdown_background();
-    outcome
+    outcome?
 }
 
 async fn converse(plugins: Vec<NamedPlugin>, socket: UnixStream) -> Result {

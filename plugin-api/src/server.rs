@@ -22,7 +22,7 @@ use crate::{
 /// Status items whose state changes in a tight loop are still drawn no more often than this.
 const FRAME: Duration = Duration::from_millis(16);
 
-/// Serves `plugins` on the current `LocalSet` until the host stops them or goes away.
+/// Serves `plugins` on the current thread's runtime until the host stops them or goes away.
 ///
 /// [`crate::Plugin::run`] does this over a socket. It is public for hosts that run plugins in
 /// their own process.

@@ -45,7 +45,11 @@ pub use env::{Options, ProjectFiles, Resume};
 pub use link::Link;
 pub use plugins::{Adjustments, PluginProviders};
 pub use server::serve;
-use tokio::{task::spawn_local, time::timeout};
+use tokio::{
+    runtime::{Builder, LocalOptions},
+    task::spawn_local,
+    time::timeout,
+};
 
 use self::{
     agent::Agent,
@@ -81,8 +85,8 @@ pub struct Engine {
 
 /// Runs `future` on the kind of runtime that an engine needs.
 pub fn block_on<T>(future: impl Future<Output = T>) -> std::io::Result<T> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let result = tokio::task::LocalSet::new().block_on(&runtime, future);
+    let runtime = Builder::new_current_thread().enable_all().build_local(LocalOptions::default())?;
+    let result = runtime.block_on(future);
     // A search or a name lookup that was abandoned must not hold up the exit.
     runtime.shutdown_background();
     Ok(result)
@@ -276,7 +280,7 @@ impl Engine {
     fn show(&self, agent: Rc<Agent>) {
         self.roots.borrow_mut().bring_to_front(agent.clone());
         agent.show();
-        self.env.plugins.tell(Some(&agent), || alta_plugin_api::Event::SessionShown);
+        self.env.plugins.tell_shown(&agent);
     }
 
     /// Shows a session that was not open.

@@ -157,9 +157,17 @@ impl Plugins {
     pub fn tell(&self, agent: Option<&Agent>, event: impl FnOnce() -> Event) {
         let session = agent.map(Agent::id);
         match self.supervisor.get() {
-            Some(supervisor) if self.are_up.get() => supervisor.tell_event(session, event()),
+            Some(supervisor) if self.are_up.get() => supervisor.tell_event(session, event),
             _ if self.early.borrow().len() >= EARLY_EVENTS => {}
             _ => self.early.borrow_mut().push((session, event())),
+        }
+    }
+
+    /// Tells them that this session has come to the front.
+    pub fn tell_shown(&self, agent: &Agent) {
+        match self.supervisor.get() {
+            Some(supervisor) if self.are_up.get() => supervisor.tell_shown(Some(agent.id())),
+            _ => self.tell(Some(agent), || Event::SessionShown),
         }
     }
 
@@ -293,8 +301,12 @@ impl Plugins {
 
     fn tell_early_events(&self) {
         self.are_up.set(true);
+        let Some(supervisor) = self.supervisor.get() else { return };
         for (session, event) in self.early.take() {
-            self.supervisor.get().inspect(|supervisor| supervisor.tell_event(session, event));
+            match event {
+                Event::SessionShown => supervisor.tell_shown(session),
+                event => supervisor.tell_event(session, || event),
+            }
         }
     }
 }

@@ -35,7 +35,7 @@ impl Supervisor {
         Rc::new(Self { registry, screen, env, publisher })
     }
 
-    /// Brings up every plugin in the background, on the current `LocalSet`.
+    /// Brings up every plugin in the background.
     pub fn start(&self) {
         self.report_progress();
         self.registry.start();
@@ -116,14 +116,16 @@ impl Supervisor {
     }
 
     /// Tells the observers, if there are any, and waits for none.
-    pub fn tell_event(&self, session: Option<String>, event: Event) {
+    pub fn tell_event(&self, session: Option<String>, event: impl FnOnce() -> Event) {
+        self.hooks::<Event>(session).tell(|| News::event(&event()));
+    }
+
+    /// Tells them which session is in front, as it will those that start later.
+    pub fn tell_shown(&self, session: Option<String>) {
         // A front end that attaches is shown the session that was in front already.
-        if event == Event::SessionShown
-            && self.env.shown_session.replace(session.clone()) == session
-        {
-            return;
+        if self.env.shown_session.replace(session.clone()) != session {
+            self.tell_event(session, || Event::SessionShown);
         }
-        self.hooks::<Event>(session).tell(|| News::event(&event));
     }
 
     pub fn tell_delta(&self, session: String, delta: impl FnOnce() -> Delta) {
