@@ -35,7 +35,8 @@ impl Verb {
             }
             Self::List => {
                 for provider in credentials.providers() {
-                    let kind = match credentials.get(&provider) {
+                    let kind = match credentials.get(&provider).map(|it| it.map(|it| it.credential))
+                    {
                         Ok(Some(Credential::ApiKey { .. })) => "API key",
                         Ok(Some(Credential::OAuth(_))) => "OAuth",
                         Ok(Some(Credential::Token(_))) => "token",

@@ -6,7 +6,7 @@ use anyhow::{Context, bail, ensure};
 
 use super::{
     AgentCommand, AgentPreset, Extension, Model, ModelChoice, PRESETS, Preset, Protocol, Provider,
-    auth::{self, Credential, Credentials, Prompter},
+    auth::{self, Credential, Credentials, Prompter, Saved},
     provider::Backend,
     server::Server,
 };
@@ -67,11 +67,10 @@ impl<'a> Catalog<'a> {
     /// Every key that is known.
     pub fn keys(&self) -> Vec<String> {
         let written = self.config.providers.values().filter_map(|entry| entry.api_key.clone());
-        let saved = self
-            .credentials
-            .providers()
-            .into_iter()
-            .filter_map(|name| Some(self.credentials.get(&name).ok()??.secret().into()));
+        let saved =
+            self.credentials.providers().into_iter().filter_map(|name| {
+                Some(self.credentials.get(&name).ok()??.credential.secret().into())
+            });
         self.key_variables()
             .iter()
             .filter_map(|name| variable(name))
@@ -130,13 +129,26 @@ impl<'a> Catalog<'a> {
             !entry.is_some_and(|entry| is_moved(name, entry)),
             "this project moves {name} to another URL, which gets no key that is saved for {name}; give its entry an api_key_env, or another name"
         );
-        let client = entry.and_then(|entry| entry.oauth.as_ref());
+        let entry = entry.cloned().unwrap_or_default();
+        // The user is not asked for what could not be saved.
+        backend(name, &entry)?;
         if let Some(plugins) = &self.plugins
-            && let Some(credential) = plugins.sign_in(name, client.is_some()).await?
+            && let Some(credential) = plugins.sign_in(name, entry.oauth.is_some()).await?
         {
-            return self.credentials.save(name, &credential);
+            return self.save(name, &entry, credential);
         }
-        self.credentials.save(name, &auth::sign_in(name, client, user).await?)
+        self.save(name, &entry, auth::sign_in(name, entry.oauth.as_ref(), user).await?)
+    }
+
+    /// Keeps a credential for the server that `entry` describes under this name.
+    pub fn save(
+        &self,
+        name: &str,
+        entry: &ProviderConfig,
+        credential: Credential,
+    ) -> anyhow::Result<()> {
+        let server = Some(backend(name, entry)?.0.address());
+        self.credentials.save(name, &Saved { credential, server })
     }
 
     fn default_name(&self) -> Option<String> {
@@ -168,36 +180,46 @@ impl<'a> Catalog<'a> {
     /// The provider that `entry` would describe under this name.
     pub fn provider_from(&self, name: &str, mut entry: ProviderConfig) -> anyhow::Result<Provider> {
         let is_moved = is_moved(name, &entry);
-        let (backend, service) = match AgentCommand::of(name, &entry)? {
-            Some(command) => (Backend::Agent(command), None),
-            None if entry.kind.as_deref() == Some(PLUGIN) => (Backend::Plugin, None),
-            None => {
-                server(name, &entry).map(|(server, service)| (Backend::Http(server), service))?
-            }
-        };
+        let (backend, service) = backend(name, &entry)?;
+        let address = backend.address();
         entry.model = entry.model.or_else(|| Some(service?.model?.into()));
         let usual_variable = service.and_then(|it| it.key_env).filter(|_| !is_moved);
         let key_env = entry.api_key_env.as_deref().or(usual_variable);
         let key = match entry.api_key.clone().or_else(|| variable(key_env?)) {
             Some(key) => Some(Credential::ApiKey { key: key.trim().into() }),
-            None if is_moved => None,
-            None => self.credentials.get(name)?,
+            None => (self.credentials.get(name)?)
+                .filter(|it| it.may_go_to(&address) && (it.server.is_some() || !entry.from_project))
+                .map(|it| it.credential),
         };
+        let mismatch = || self.credentials.mismatch(name, &address);
         ensure!(
             key.is_some() || entry.oauth.is_none(),
-            "you are not signed in to {name}: use /login, or run `altatui auth login {name}`"
+            "you are not signed in to {name}: use /login, or run `altatui auth login {name}`{}",
+            mismatch()
         );
         if let (None, Some(variable)) = (&key, key_env)
             && (entry.api_key_env.is_some() || entry.api_url.is_none())
         {
-            bail!("{name} has no key: set {variable}, or run `altatui auth login {name}`");
+            bail!(
+                "{name} has no key: set {variable}, or run `altatui auth login {name}`{}",
+                mismatch()
+            );
         }
         Ok(Provider::new(name, backend, entry, key, self.credentials.clone(), self.plugins.clone()))
     }
 }
 
-/// The server that `entry` describes, and the known service that it is, if any.
-fn server(name: &str, entry: &ProviderConfig) -> anyhow::Result<(Server, Option<&'static Preset>)> {
+/// What answers for `entry`, and the known service that it is, if any.
+fn backend(
+    name: &str,
+    entry: &ProviderConfig,
+) -> anyhow::Result<(Backend, Option<&'static Preset>)> {
+    if let Some(command) = AgentCommand::of(name, entry)? {
+        return Ok((Backend::Agent(command), None));
+    }
+    if entry.kind.as_deref() == Some(PLUGIN) {
+        return Ok((Backend::Plugin, None));
+    }
     let preset = Preset::named(name);
     let protocol = match &entry.kind {
         Some(kind) => Protocol::named(kind).with_context(|| unsupported(name, kind))?,
@@ -217,7 +239,7 @@ fn server(name: &str, entry: &ProviderConfig) -> anyhow::Result<(Server, Option<
     let server = Server::new(protocol, &url).with_context(|| {
         format!("the api_url of {name}, `{url}`, is not an http:// or https:// URL")
     })?;
-    Ok((server, service))
+    Ok((Backend::Http(server), service))
 }
 
 /// Whether a project gives a new URL to a name under which the user may have a key for another.

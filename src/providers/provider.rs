@@ -36,6 +36,17 @@ pub(super) enum Backend {
     Agent(AgentCommand),
 }
 
+impl Backend {
+    /// Whom a credential is given to.
+    pub fn address(&self) -> String {
+        match self {
+            Self::Http(server) => server.address(),
+            Self::Plugin => "a plugin".into(),
+            Self::Agent(_) => "another agent".into(),
+        }
+    }
+}
+
 impl Provider {
     pub(super) fn new(
         name: &str,
@@ -163,9 +174,12 @@ impl Provider {
             Some(token) if refused || token.is_due() => token.clone(),
             Some(_) => return Ok(false),
         };
-        let name = &self.name;
-        let fresh =
-            self.credentials.refresh(name, stale, self.plugins.clone()).await.map_err(|error| {
+        let (name, server) = (&self.name, self.backend.address());
+        let fresh = self
+            .credentials
+            .refresh(name, server, stale, self.plugins.clone())
+            .await
+            .map_err(|error| {
                 let remedy = format!("sign in again with /login or `altatui auth login {name}`");
                 ProviderError::fatal(format!("cannot renew the sign-in ({error:#}); {remedy}"))
             })?;
@@ -182,6 +196,10 @@ impl Provider {
             said = said.replace(key, "[key]");
         }
         let message = match error.fault {
+            Fault::Unauthorized if credential.is_none() => {
+                let mismatch = self.credentials.mismatch(name, &self.backend.address());
+                format!("{name} wants a key, and was sent none: {said}{mismatch}")
+            }
             Fault::Unauthorized => format!("{name} did not accept the key: {said}"),
             _ => format!("{name}: {said}"),
         };

@@ -44,6 +44,11 @@ impl Server {
         self.protocol
     }
 
+    /// The URL without what may be secret in it.
+    pub fn address(&self) -> String {
+        self.url.origin().ascii_serialization() + self.url.path().trim_end_matches('/')
+    }
+
     pub fn has_answered(&self) -> bool {
         self.has_answered.get()
     }
@@ -144,11 +149,6 @@ impl Server {
         let (status, wait) = (response.status().as_u16(), error::retry_after(response.headers()));
         let body = timeout(BODY_TIMEOUT, read_body(response)).await.ok().and_then(Result::ok);
         Err(ProviderError::from_response(status.into(), &body.unwrap_or_default(), wait))
-    }
-
-    /// The URL without what may be secret in it.
-    fn address(&self) -> String {
-        format!("{}{}", self.url.origin().ascii_serialization(), self.url.path())
     }
 
     fn endpoint(&self, path: &str) -> Url {

@@ -9,7 +9,7 @@ use crate::{
     protocol::Tone,
     providers::{
         AGENT_PRESETS, Catalog, Fault, ModelChoice, ModelInfo, PRESETS, Preset, ProviderError,
-        auth::{Credential, Credentials},
+        auth::Credential,
     },
 };
 
@@ -85,10 +85,12 @@ pub(super) async fn add_provider(engine: &Rc<Engine>) -> anyhow::Result<()> {
 
 /// A provider that the config describes in full, when there is no model for want of a sign-in.
 fn awaiting_sign_in(engine: &Engine) -> Option<String> {
-    let (config, saved) =
-        (engine.env.settings.config(), Credentials::new(&engine.env.paths).providers());
-    let mut waiting =
-        config.providers.iter().filter(|(name, it)| it.oauth.is_some() && !saved.contains(name));
+    let config = engine.env.settings.config();
+    let catalog = Catalog::new(&config, &engine.env.paths);
+    let mut waiting = config
+        .providers
+        .iter()
+        .filter(|(name, it)| it.oauth.is_some() && catalog.provider(name).is_err());
     waiting.next().filter(|_| engine.agent().model().is_none()).map(|(name, _)| name.clone())
 }
 
@@ -179,7 +181,8 @@ async fn pick_model(
 
 fn save(env: &Env, Draft { name, entry }: &Draft) -> anyhow::Result<()> {
     if let Some(key) = &entry.api_key {
-        Credentials::new(&env.paths).save(name, &Credential::ApiKey { key: key.clone() })?;
+        let key = Credential::ApiKey { key: key.clone() };
+        Catalog::new(&env.settings.config(), &env.paths).save(name, entry, key)?;
     }
     env.settings.edit(|document| {
         let table = table_at(document, &["providers", name])?;

@@ -18,6 +18,21 @@ pub struct Credentials {
     folder: PathBuf,
 }
 
+/// Any config can give any server a provider's name, so a credential is kept with its server.
+#[derive(Serialize, Deserialize)]
+pub struct Saved {
+    #[serde(flatten)]
+    pub credential: Credential,
+    /// None in a file from before that was kept.
+    pub server: Option<String>,
+}
+
+impl Saved {
+    pub fn may_go_to(&self, server: &str) -> bool {
+        self.server.as_ref().is_none_or(|own| own == server)
+    }
+}
+
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Credential {
@@ -55,7 +70,7 @@ impl Credentials {
         Self { folder: paths.auth() }
     }
 
-    pub fn get(&self, provider: &str) -> anyhow::Result<Option<Credential>> {
+    pub fn get(&self, provider: &str) -> anyhow::Result<Option<Saved>> {
         let Ok(file) = self.file(provider) else { return Ok(None) };
         let unreadable = || format!("cannot read {}; sign in again", file.display());
         match fs::read(&file) {
@@ -66,8 +81,20 @@ impl Credentials {
         }
     }
 
-    pub fn save(&self, provider: &str, credential: &Credential) -> anyhow::Result<()> {
-        let (file, content) = (self.file(provider)?, serde_json::to_vec(credential)?);
+    /// Words to end an error with, if what is saved under this name is not for this server.
+    pub fn mismatch(&self, provider: &str, server: &str) -> String {
+        match self.get(provider).ok().flatten().map(|saved| saved.server) {
+            Some(own) if own.as_deref() != Some(server) => format!(
+                "\nWhat is saved for {provider} is for {}, and is not sent to {server}. Replace it with \
+                 `altatui auth login {provider}`, or give one of the two another name.",
+                own.as_deref().unwrap_or("your own config's server")
+            ),
+            _ => String::new(),
+        }
+    }
+
+    pub fn save(&self, provider: &str, saved: &Saved) -> anyhow::Result<()> {
+        let (file, content) = (self.file(provider)?, serde_json::to_vec(saved)?);
         private_dir(&self.folder)
             .and_then(|()| write_atomically(&file, &content, 0o600))
             .with_context(|| format!("cannot write {}", file.display()))
@@ -80,6 +107,7 @@ impl Credentials {
     pub async fn refresh(
         &self,
         provider: &str,
+        server: String,
         stale: Credential,
         plugins: Option<Rc<dyn Extension>>,
     ) -> anyhow::Result<Credential> {
@@ -88,8 +116,9 @@ impl Credentials {
             let folder = credentials.folder.clone();
             let _turn = spawn_blocking(move || lock_folder(&folder)).await??;
             let saved = credentials.get(&name)?.context("you have signed out")?;
-            let needs_it = saved == stale || saved.is_due();
-            let fresh = match saved {
+            ensure!(saved.may_go_to(&server), "you have signed in to another server of this name");
+            let needs_it = saved.credential == stale || saved.credential.is_due();
+            let credential = match saved.credential {
                 Credential::OAuth(grant) if needs_it => {
                     Credential::OAuth(grant.refreshed().await?.into())
                 }
@@ -99,8 +128,9 @@ impl Credentials {
                 }
                 newer => return Ok(newer),
             };
+            let fresh = Saved { credential, server: saved.server };
             credentials.save(&name, &fresh)?;
-            anyhow::Ok(fresh)
+            anyhow::Ok(fresh.credential)
         };
         spawn_local(refresh).await?
     }

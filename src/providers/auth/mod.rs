@@ -4,7 +4,7 @@ mod credentials;
 pub mod oauth;
 
 use anyhow::{Context, ensure};
-pub use credentials::{Credential, Credentials};
+pub use credentials::{Credential, Credentials, Saved};
 use futures_util::future::LocalBoxFuture;
 
 use crate::config::OAuthClient;

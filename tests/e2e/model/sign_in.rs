@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
 use crate::support::{
-    Reply, World, assert_has,
+    Model, Reply, World, assert_has,
     terminal::Terminal,
     world::{BINARY, Ran},
 };
@@ -143,4 +143,36 @@ fn the_tui_offers_the_sign_in_that_the_config_needs() {
     terminal.wait_for("Sign in to corp?");
     assert_has(terminal.choose(1).wait_for("Signed in to corp."), "WXYZ");
     terminal.submit("go").wait_for("Welcome.");
+}
+
+#[test]
+fn a_saved_key_goes_only_to_the_server_that_it_was_saved_for() {
+    let (world, other) = (World::unconfigured(), Model::start());
+    let entry = |server: &Model| format!("[providers.corp]\napi_url = {:?}\n", server.url());
+    let sign_in = |key: &str| {
+        let typed = fs::File::open(world.write("typed", key)).unwrap();
+        Ran::from(world.command(&["auth", "login", "corp"]).stdin(typed).output().unwrap())
+            .succeeds();
+    };
+    let key_sent = |server: &Model, flags: &[&str]| {
+        server.play([Reply::text("Hello.")]);
+        world.run(flags).succeeds();
+        server.last_request().headers.remove("authorization")
+    };
+    world.write(".alta/config.toml", entry(&world.model));
+    world.altatui(&["trust"]).succeeds();
+    sign_in("first");
+    assert_eq!(key_sent(&world.model, &[]).unwrap(), "Bearer first");
+
+    world.write("../second/.alta/config.toml", entry(&other));
+    assert_eq!(key_sent(&other, &["-C", "../second", "--trust"]), None);
+    world.configure(&entry(&other));
+    assert_eq!(key_sent(&other, &["--ignore-project"]), None);
+    other.play([Reply::error(401, "No key.")]);
+    let told = world.run(&["--ignore-project"]).exits(1, "altatui auth login corp").stderr;
+    assert_has(told, &format!("is for {}", world.model.url()));
+
+    fs::remove_dir_all(world.project.join(".alta")).unwrap();
+    sign_in("second");
+    assert_eq!(key_sent(&other, &[]).unwrap(), "Bearer second");
 }
