@@ -13,6 +13,7 @@ pub(super) use batch::{Batches, MAX_PARALLEL};
 use serde_json::json;
 pub(super) use stages::Call;
 use stages::{Admitted, Finished, bare_heading, heading, own_call};
+use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -108,7 +109,13 @@ impl Calls {
         let permit = async {
             verdict(hooks)?;
             // However little else is understood of it, it must not touch what is denied.
-            if let Some(reason) = self.agent.policy().forbids_reading(&foreign.places()) {
+            let (policy, places, folders) =
+                (self.agent.policy(), foreign.places(), foreign.searched());
+            let denial = spawn_blocking(move || {
+                policy.forbids_reading(&places).or_else(|| policy.forbids_searching(&folders))
+            });
+            let denial = self.cancel.run_until_cancelled(denial).await.ok_or(Refusal::Stopped)?;
+            if let Some(reason) = denial.map_err(|error| Refusal::Invalid(error.into()))? {
                 return Err(Refusal::by_policy(&reason));
             }
             let preview = &|_: &_| Ok(foreign.preview());

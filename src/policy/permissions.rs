@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{
     Access, Confinement, Decision, Place, ReadFilter, Request, Ruling, commands::CommandJudge,
-    footprint, places::Landmarks, rules::RuleSet,
+    footprint, places::Landmarks, rules::RuleSet, shell::files::Reach,
 };
 use crate::{
     config::{Config, Paths, Rule},
@@ -130,6 +130,14 @@ impl Policy {
     /// The reason, for the model, if a deny rule hides one of these places.
     pub fn forbids_reading(&self, places: &[Place]) -> Option<String> {
         places.iter().find_map(|place| self.hides(place)).map(super::forbidden_by)
+    }
+
+    /// The same for a reader that cannot be kept from any file below these folders. It walks them.
+    pub fn forbids_searching(&self, folders: &[Place]) -> Option<String> {
+        let mut paths = folders.iter().flat_map(Place::both);
+        let file = paths.find_map(|it| self.deny.reads.any_under(it, Reach::Everything))?;
+        let file = self.landmarks.paths.display(&file);
+        Some(format!("it may read {file}, which a deny rule forbids; name narrower paths"))
     }
 
     /// Whether the project is one that edits may change unasked, and checkpoints cover.

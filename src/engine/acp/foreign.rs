@@ -117,6 +117,20 @@ impl ForeignCall {
         paths.into_iter().map(Place::new).collect()
     }
 
+    /// Where it may read all that lies below. A command is judged by its words instead.
+    pub fn searched(&self) -> Vec<Place> {
+        match (self.call.kind, self.places()) {
+            (ToolKind::Execute, _) => Vec::new(),
+            (ToolKind::Search, places) if places.is_empty() => vec![self.folder()],
+            (_, places) => places.into_iter().filter(|it| it.real().is_dir()).collect(),
+        }
+    }
+
+    fn folder(&self) -> Place {
+        let named = self.field(&FOLDER_FIELDS).and_then(Value::as_str);
+        Place::new(self.paths.absolute(named.unwrap_or_default()))
+    }
+
     fn command(&self) -> Option<String> {
         match self.field(&["command"])? {
             Value::Array(words) => {
@@ -133,13 +147,11 @@ impl ForeignCall {
         let mut places = self.places();
         match self.call.kind {
             ToolKind::Execute => {
-                let folder = self.paths.absolute(text(&FOLDER_FIELDS).unwrap_or_default());
-                Some(Access::Command(CommandAccess::new(self.command()?, Place::new(folder), None)))
+                Some(Access::Command(CommandAccess::new(self.command()?, self.folder(), None)))
             }
             ToolKind::Edit | ToolKind::Delete | ToolKind::Move if !places.is_empty() => {
                 Some(Access::Write(places))
             }
-            // A search may meet a denied file anywhere below its folder, and we cannot mask it.
             ToolKind::Read if places.len() == 1 => places.pop().map(Access::Read),
             ToolKind::Fetch => {
                 Some(Access::Web { host: http::host_of(&http::parse_url(text(&["url"])?)?) })

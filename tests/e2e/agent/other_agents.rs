@@ -326,8 +326,15 @@ fn set_up_offers_the_agents_that_are_installed() {
 fn a_call_that_is_not_understood_is_still_held_to_deny_rules_and_to_plan() {
     let world = World::new();
     world.configure("[permissions]\ndeny = [\"read_file(.env)\"]\nallow = [\"deploy\"]");
+    world.write("src/main.c", "");
+    world.write("deploy/live/.env", "");
     let stage = Stage::new(&world);
     let cases = [
+        ("auto", "search", json!({"path": "deploy"}), "reject_once"),
+        ("auto", "search", json!({"pattern": "KEY"}), "reject_once"),
+        ("default", "search", json!({"path": "."}), "reject_once"),
+        ("auto", "read", json!({"path": "deploy"}), "reject_once"),
+        ("auto", "execute", json!({"command": "true", "path": "."}), "allow_once"),
         ("auto", "search", json!({"path": "src"}), "allow_once"),
         ("auto", "search", json!({"path": ".env"}), "reject_once"),
         ("default", "other", json!({}), "allow_once"),
@@ -342,7 +349,7 @@ fn a_call_that_is_not_understood_is_still_held_to_deny_rules_and_to_plan() {
             json!({"sessionId": "s1", "modes": (mode == "plan").then_some(modes)}),
         );
         let prompt = agent.expect("session/prompt");
-        assert_eq!(agent.ask("deploy", kind, input), expected, "{mode} {kind}");
+        assert_eq!(agent.ask("deploy", kind, input.clone()), expected, "{mode} {kind} {input}");
         agent.end(&prompt, "end_turn");
         run.wait_with_output().unwrap();
     }
