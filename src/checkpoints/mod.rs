@@ -8,13 +8,13 @@ mod scan;
 mod vault;
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     fs::File,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
 };
 
-pub use restore::{Direction, Restored, Versions, restore, versions};
+pub use restore::{Direction, Restored, Versions, has_gaps, restore, versions};
 use scan::Tree;
 use vault::Vault;
 
@@ -42,6 +42,16 @@ struct Change {
     is_ours: bool,
 }
 
+/// What one turn did.
+struct Turn {
+    title: String,
+    changes: Vec<Change>,
+    /// The folders of those files that it made or removed. Only these go when they are left empty.
+    folders: HashSet<PathBuf>,
+    /// Whether it may have changed more than a checkpoint covers.
+    has_gaps: bool,
+}
+
 /// The project as it was before a turn that is under way.
 pub struct Checkpoint {
     paths: Paths,
@@ -51,6 +61,9 @@ pub struct Checkpoint {
     tree: Option<(Tree, SystemTime)>,
     /// Those named after the tree was taken. They count only if it does not cover them.
     named_later: HashMap<PathBuf, Option<Version>>,
+    /// The folders that edits needed, and that were not there before the turn.
+    missing: HashSet<PathBuf>,
+    has_gaps: bool,
     /// The project's latest turn when this one began.
     follows: i64,
     /// Keeps other instances from clearing out content that only this one knows of yet.
@@ -61,9 +74,9 @@ impl Checkpoint {
     /// It covers nothing yet, and never what `filter` hides.
     pub fn begin(paths: &Paths, filter: ReadFilter) -> anyhow::Result<Self> {
         let pin = Vault::pin(paths)?;
-        let (named, named_later, follows) =
-            (HashMap::new(), HashMap::new(), Vault::open(paths)?.latest_turn()?);
-        Ok(Self { paths: paths.clone(), filter, named, tree: None, named_later, follows, pin })
+        let (paths, follows) = (paths.clone(), Vault::open(paths)?.latest_turn()?);
+        let (named, tree, named_later, missing, has_gaps) = Default::default();
+        Ok(Self { paths, filter, named, tree, named_later, missing, has_gaps, follows, pin })
     }
 
     /// Before an edit of these files. Those outside the project are left out.
@@ -71,7 +84,16 @@ impl Checkpoint {
         let vault = Vault::open(&self.paths)?;
         let mut found = Vec::new();
         for file in files.iter().filter(|file| self.filter.admits(file)) {
-            let Ok(path) = file.strip_prefix(&self.paths.project) else { continue };
+            let Ok(path) = file.strip_prefix(&self.paths.project) else {
+                self.has_gaps = true;
+                continue;
+            };
+            let was_there = |folder: &Path| {
+                self.paths.project.join(folder).is_dir()
+                    || self.tree.as_ref().is_some_and(|(tree, _)| tree.has_folder(folder))
+            };
+            self.missing
+                .extend(path.ancestors().skip(1).filter(|it| !was_there(it)).map(Into::into));
             if !self.has_named(path) {
                 found.push((path.to_owned(), scan::file(&vault, &self.paths.project, path)?));
             }
@@ -83,6 +105,7 @@ impl Checkpoint {
 
     /// Before anything that could change any file: all that is not ignored.
     pub fn cover_tree(&mut self) -> anyhow::Result<()> {
+        self.has_gaps = true;
         if self.tree.is_none() {
             let (began, vault) = (SystemTime::now() - CLOCK_LAG, Vault::open(&self.paths)?);
             let tree = scan::tree(&vault, &self.paths.project, &self.filter)?;
@@ -95,7 +118,7 @@ impl Checkpoint {
     /// Ends the turn, and keeps what it changed as the latest of this `history`.
     pub fn close(self, history: &str, title: &str) -> anyhow::Result<()> {
         let (vault, root) = (Vault::open(&self.paths)?, &self.paths.project);
-        let mut before = self.named.clone();
+        let (mut before, mut folders) = (self.named.clone(), self.missing.clone());
         if let Some((old, began)) = &self.tree {
             let new = scan::tree(&vault, root, &self.filter)?;
             let ignored = old.former_ignores(&vault, root, &new)?;
@@ -103,6 +126,8 @@ impl Checkpoint {
                 before
                     .entry(path.into())
                     .or_insert_with(|| old.earlier(root, path, *began, &ignored));
+                let came_or_went = |it: &&Path| old.has_folder(it) != new.has_folder(it);
+                folders.extend(path.ancestors().skip(1).filter(came_or_went).map(Into::into));
             }
             let uncovered =
                 self.named_later.iter().filter(|(path, _)| !old.has(path) && !new.has(path));
@@ -115,9 +140,8 @@ impl Checkpoint {
             let is_ours = self.has_named(&path);
             changes.extend((before != after).then_some(Change { path, before, after, is_ours }));
         }
-        if !changes.is_empty() {
-            vault.add_turn(history, title, self.follows, &changes)?;
-        }
+        let turn = Turn { title: title.into(), changes, folders, has_gaps: self.has_gaps };
+        vault.add_turn(history, self.follows, &turn)?;
         if self.pin.unlock().is_ok() && self.pin.try_lock().is_ok() {
             vault.keep_to_quota()?;
         }

@@ -1,6 +1,7 @@
 //! Putting files back, and reading what they were.
 
 use std::{
+    collections::HashSet,
     ffi::OsStr,
     fs::{self, Permissions},
     os::unix::{
@@ -13,7 +14,7 @@ use std::{
 use anyhow::{Context, ensure};
 use rustix::fs::FileType;
 
-use super::{Change, Version, scan, vault::Vault};
+use super::{Change, Turn, Version, scan, vault::Vault};
 use crate::config::{Paths, lock_folder, write_atomically};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +29,13 @@ pub struct Restored {
     pub done: Vec<PathBuf>,
     /// The files that were left as they are, and why.
     pub left: Vec<(PathBuf, String)>,
+    /// Whether the turn may have changed more than a checkpoint covers.
+    pub has_gaps: bool,
+}
+
+/// Whether any turn of `history` may have.
+pub fn has_gaps(paths: &Paths, history: &str) -> anyhow::Result<bool> {
+    Vault::open(paths)?.has_gaps(history, None)
 }
 
 /// Undoes or redoes one turn; `None` if there is none. A file that has changed since is left alone.
@@ -37,15 +45,18 @@ pub fn restore(
     direction: Direction,
 ) -> anyhow::Result<Option<Restored>> {
     let (_turn, vault) = (lock_folder(&paths.project), Vault::open(paths)?);
-    let Some((title, mut changes)) = vault.step(history, direction)? else { return Ok(None) };
+    let Some(Turn { title, mut changes, folders, has_gaps }) = vault.step(history, direction)?
+    else {
+        return Ok(None);
+    };
     if direction == Direction::Undo {
         changes.iter_mut().for_each(|it| std::mem::swap(&mut it.before, &mut it.after));
     }
     // Deletions go first, since a file may stand where a folder has to be.
     changes.sort_by_key(|change| change.after.is_some());
-    let mut restored = Restored { title, done: Vec::new(), left: Vec::new() };
+    let mut restored = Restored { title, done: Vec::new(), left: Vec::new(), has_gaps };
     for change in changes {
-        match apply(&vault, paths, &change) {
+        match apply(&vault, paths, &folders, &change) {
             Ok(()) => restored.done.push(change.path),
             Err(error) => restored.left.push((change.path, format!("{error:#}"))),
         }
@@ -61,6 +72,7 @@ pub fn restore(
 fn apply(
     vault: &Vault,
     Paths { project: root, cwd, .. }: &Paths,
+    folders: &HashSet<PathBuf>,
     Change { path, before, after, .. }: &Change,
 ) -> anyhow::Result<()> {
     let (file, now) = (root.join(path), scan::file(vault, root, path)?);
@@ -93,9 +105,10 @@ fn apply(
             fs::set_permissions(&file, Permissions::from_mode(version.mode))?;
         }
         None => {
-            // Folders that are left empty go too, but not the one that altatui works in.
-            let mut folders = file.ancestors().skip(1).take_while(|it| !cwd.starts_with(it));
-            let _ = folders.try_for_each(fs::remove_dir);
+            // The turn's folders go once they are empty, but not the one that altatui works in.
+            let own = path.ancestors().skip(1).take_while(|it| folders.contains(*it));
+            let mut own = own.map(|it| root.join(it)).take_while(|it| !cwd.starts_with(it));
+            let _ = own.try_for_each(fs::remove_dir);
         }
     }
     Ok(())

@@ -40,20 +40,28 @@ pub(super) struct Known {
     pub inode: Option<u64>,
 }
 
-/// Every file that is not ignored; and once they are needed, their inodes.
-pub(super) struct Tree(HashMap<OsString, Known>, OnceCell<HashSet<u64>>);
+/// All that is not ignored.
+pub(super) struct Tree {
+    files: HashMap<OsString, Known>,
+    folders: HashSet<OsString>,
+    /// Those of the files, once they are needed.
+    inodes: OnceCell<HashSet<u64>>,
+}
 
 impl Tree {
     pub fn has(&self, path: &Path) -> bool {
-        self.0.contains_key(path.as_os_str())
+        self.files.contains_key(path.as_os_str())
+    }
+
+    pub fn has_folder(&self, path: &Path) -> bool {
+        self.folders.contains(path.as_os_str())
     }
 
     pub fn differences<'a>(&'a self, newer: &'a Self) -> impl Iterator<Item = &'a Path> {
-        let changed = self
-            .0
-            .iter()
-            .filter(|(path, old)| newer.0.get(*path).is_none_or(|new| new.version != old.version));
-        let added = newer.0.iter().filter(|(path, _)| !self.0.contains_key(*path));
+        let changed = self.files.iter().filter(|(path, old)| {
+            newer.files.get(*path).is_none_or(|new| new.version != old.version)
+        });
+        let added = newer.files.iter().filter(|(path, _)| !self.files.contains_key(*path));
         changed.chain(added).map(|(path, _)| Path::new(path))
     }
 
@@ -66,7 +74,7 @@ impl Tree {
     ) -> anyhow::Result<Vec<Gitignore>> {
         let mut former = Vec::new();
         for path in self.differences(newer).filter(|path| path.ends_with(".gitignore")) {
-            let Some(Known { version, .. }) = self.0.get(path.as_os_str()) else { continue };
+            let Some(Known { version, .. }) = self.files.get(path.as_os_str()) else { continue };
             let mut rules = GitignoreBuilder::new(root.join(path).parent().unwrap_or(root));
             for line in
                 String::from_utf8_lossy(&vault.get(version.hash)?.unwrap_or_default()).lines()
@@ -89,7 +97,7 @@ impl Tree {
         began: SystemTime,
         ignored: &[Gitignore],
     ) -> Option<Version> {
-        if let Some(Known { version, .. }) = self.0.get(path.as_os_str()) {
+        if let Some(Known { version, .. }) = self.files.get(path.as_os_str()) {
             return Some(*version);
         }
         let file = root.join(path);
@@ -97,8 +105,8 @@ impl Tree {
         // Where the file system keeps no time of birth, that of the last write stands in.
         let is_new = metadata.created().or(metadata.modified()).is_ok_and(|born| born >= began);
         let was_covered = || {
-            self.1
-                .get_or_init(|| self.0.values().filter_map(|it| it.inode).collect())
+            self.inodes
+                .get_or_init(|| self.files.values().filter_map(|it| it.inode).collect())
                 .contains(&metadata.ino())
         };
         let hid_it = |rules: &Gitignore| {
@@ -118,9 +126,10 @@ pub(super) fn tree(vault: &Vault, root: &Path, filter: &ReadFilter) -> anyhow::R
             scope.spawn(|| tracked_though_ignored(root, filter)),
         );
         let known = vault.known_files();
-        (walking.join().and_then(|found| Ok([found, asking.join()?])), known)
+        (walking.join().and_then(|(files, folders)| Ok(([files, asking.join()?], folders))), known)
     });
-    let (found, mut files) = (found.ok().context("the walk of the project failed")?, known?);
+    let ((found, folders), mut files) =
+        (found.ok().context("the walk of the project failed")?, known?);
     let count = found.iter().map(Vec::len).sum::<usize>();
     ensure!(count <= MAX_FILES, "the project has over 300,000 files that are not ignored");
     let sizes =
@@ -143,7 +152,7 @@ pub(super) fn tree(vault: &Vault, root: &Path, filter: &ReadFilter) -> anyhow::R
     files
         .extract_if(|_, it| it.inode.is_none())
         .try_for_each(|(gone, _)| vault.forget_file(&gone))?;
-    Ok(Tree(files, OnceCell::new()))
+    Ok(Tree { files, folders, inodes: OnceCell::new() })
 }
 
 /// One file as it is now. A path through a link is no file of the project.
@@ -159,19 +168,24 @@ pub(super) fn is_direct(root: &Path, path: &Path) -> bool {
     !folders.any(|folder| root.join(folder).is_symlink())
 }
 
-fn walk(root: &Path, filter: &ReadFilter) -> Vec<(OsString, Stat)> {
-    let (found, prefix) = (Mutex::new(Vec::new()), root.join("").as_os_str().len());
+/// The files and the folders.
+fn walk(root: &Path, filter: &ReadFilter) -> (Vec<(OsString, Stat)>, HashSet<OsString>) {
+    let found = Mutex::new((Vec::new(), HashSet::new()));
+    let prefix = root.join("").as_os_str().len();
     filter.clone().walk(root).ignore(false).build_parallel().run(|| {
         Box::new(|entry| {
-            let file = entry.ok().filter(|it| it.file_type().is_some_and(|kind| !kind.is_dir()));
-            let Some((stat, file)) = file.and_then(|it| Some((Stat::of(it.path())?, it))) else {
-                return WalkState::Continue;
-            };
-            let mut path = file.into_path().into_os_string().into_vec();
+            let Ok(entry) = entry else { return WalkState::Continue };
+            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+            let stat = if is_folder { None } else { Stat::of(entry.path()) };
+            let mut path = entry.into_path().into_os_string().into_vec();
             path.drain(..prefix.min(path.len()));
             let Ok(mut found) = found.lock() else { return WalkState::Quit };
-            found.push((OsString::from_vec(path), stat));
-            if found.len() > MAX_FILES { WalkState::Quit } else { WalkState::Continue }
+            let (files, folders) = &mut *found;
+            match stat {
+                Some(stat) => files.push((OsString::from_vec(path), stat)),
+                None => folders.extend(is_folder.then(|| OsString::from_vec(path))),
+            }
+            if files.len() > MAX_FILES { WalkState::Quit } else { WalkState::Continue }
         })
     });
     found.into_inner().unwrap_or_default()

@@ -15,7 +15,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use sha2::{Digest, Sha256};
 
 use super::{
-    Change, Direction, Hash, Version,
+    Change, Direction, Hash, Turn, Version,
     scan::{Known, Stamp},
 };
 use crate::config::{Paths, private_dir};
@@ -43,7 +43,13 @@ const SCHEMA: &str = "
         turn INTEGER, path BLOB, before BLOB, before_mode INTEGER, history TEXT,
         PRIMARY KEY (turn, path)
     ) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS folders (
+        turn INTEGER REFERENCES turns ON DELETE CASCADE, path BLOB, PRIMARY KEY (turn, path)
+    ) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS gaps (history TEXT, turn INTEGER, PRIMARY KEY (history, turn)) WITHOUT ROWID;
 ";
+/// In `gaps`, for the turns that changed nothing that is covered, and so have no number.
+const NO_TURN: i64 = 0;
 
 /// Dropped without [`Self::commit`], it leaves nothing behind.
 pub(super) struct Vault(Connection);
@@ -120,13 +126,15 @@ impl Vault {
     ///
     /// Turns of several sessions may overlap, and see the same change. It belongs to one whose edit
     /// named the file, else to the one that ended first.
-    pub fn add_turn(
-        &self,
-        history: &str,
-        title: &str,
-        follows: i64,
-        changes: &[Change],
-    ) -> anyhow::Result<()> {
+    pub fn add_turn(&self, history: &str, follows: i64, turn: &Turn) -> anyhow::Result<()> {
+        let Turn { title, changes, folders, has_gaps } = turn;
+        let note_gaps = |turn: i64| {
+            let sql = "INSERT OR IGNORE INTO gaps SELECT ?, ? WHERE ?";
+            self.run(sql, params![history, turn, has_gaps])
+        };
+        if changes.is_empty() {
+            return note_gaps(NO_TURN);
+        }
         self.run("DELETE FROM turns WHERE history = ? AND undone", [history])?;
         self.run("INSERT INTO turns (history, title) VALUES (?, ?)", [history, title])?;
         let (turn, columns) = (self.0.last_insert_rowid(), |version: Option<Version>| {
@@ -138,6 +146,11 @@ impl Vault {
             let values = params![turn, path, before.0, before.1, after.0, after.1, change.is_ours];
             self.run("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)", values)
         })?;
+        folders.iter().try_for_each(|folder| {
+            let values = params![turn, folder.as_os_str().as_bytes()];
+            self.run("INSERT INTO folders VALUES (?, ?)", values)
+        })?;
+        note_gaps(turn)?;
         let shared = "DELETE FROM changes AS it WHERE turn > ?1 AND NOT is_ours AND EXISTS (
             SELECT 1 FROM changes other WHERE other.turn IN (SELECT number FROM turns WHERE number > ?1)
             AND other.path = it.path AND other.after IS it.after AND (other.is_ours OR other.turn < it.turn))";
@@ -145,12 +158,8 @@ impl Vault {
         self.run("DELETE FROM turns WHERE number > ? AND NOT EXISTS (SELECT 1 FROM changes WHERE turn = number)", [follows])
     }
 
-    /// Marks the next turn in this direction as undone or redone, and gives its title and changes.
-    pub fn step(
-        &self,
-        history: &str,
-        direction: Direction,
-    ) -> anyhow::Result<Option<(String, Vec<Change>)>> {
+    /// Marks the next turn in this direction as undone or redone, and gives it.
+    pub fn step(&self, history: &str, direction: Direction) -> anyhow::Result<Option<Turn>> {
         let next = match direction {
             Direction::Undo => "SELECT max(number) FROM turns WHERE history = ? AND NOT undone",
             Direction::Redo => "SELECT min(number) FROM turns WHERE history = ? AND undone",
@@ -161,7 +170,21 @@ impl Vault {
         let turn =
             self.0.query_row(&sql, [history], |row| Ok((row.get::<_, i64>(0)?, row.get(1)?)));
         let Some((number, title)) = turn.optional()? else { return Ok(None) };
-        Ok(Some((title, self.changes("turn = ?", [number])?)))
+        let mut query = self.0.prepare("SELECT path FROM folders WHERE turn = ?")?;
+        let folders =
+            query.query_map([number], |row| Ok(OsString::from_vec(row.get(0)?).into()))?;
+        Ok(Some(Turn {
+            title,
+            changes: self.changes("turn = ?", [number])?,
+            folders: folders.collect::<Result<_, _>>()?,
+            has_gaps: self.has_gaps(history, Some(number))?,
+        }))
+    }
+
+    /// Whether this turn, or with none any of `history`, may have changed what is not covered.
+    pub fn has_gaps(&self, history: &str, turn: Option<i64>) -> anyhow::Result<bool> {
+        let sql = "SELECT 1 FROM gaps WHERE history = ? AND turn = coalesce(?, turn)";
+        Ok(self.0.prepare(sql)?.exists(params![history, turn])?)
     }
 
     /// Notes that the turn that was just undone has its change to this file still standing.
@@ -187,6 +210,7 @@ impl Vault {
             let oldest = "SELECT number FROM turns ORDER BY number LIMIT ?";
             self.run(&format!("DELETE FROM turns WHERE number IN ({oldest})"), [turns / 2])?;
             self.run("DELETE FROM left_alone WHERE turn < (SELECT min(number) FROM turns)", [])?;
+            self.run("DELETE FROM gaps WHERE turn < (SELECT min(number) FROM turns)", [])?;
             let used =
                 "SELECT hash FROM files UNION SELECT before FROM left_alone WHERE before NOT NULL
                         UNION SELECT before FROM changes WHERE before NOT NULL

@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, rc::Rc};
 
-use anyhow::Context;
+use anyhow::bail;
 use tokio::task::spawn_blocking;
 
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
 const LISTED: usize = 20;
 const DIFF_LIMIT: usize = 200 << 10;
 const NOT_COVERED: &str =
-    "Not covered: what commands did to ignored files, to .git or outside the project.";
+    "Not covered: files outside the project, and what commands did to ignored files or .git.";
 
 pub(super) async fn undo(engine: &Rc<Engine>, _args: &str) -> anyhow::Result<()> {
     step(engine, Direction::Undo).await
@@ -31,10 +31,14 @@ async fn step(engine: &Engine, direction: Direction) -> anyhow::Result<()> {
     let (paths, history) = (engine.env.paths.clone(), agent.session().history());
     let (verb, past) =
         if direction == Direction::Undo { ("undo", "Undid") } else { ("redo", "Redid") };
-    let restored =
-        spawn_blocking(move || checkpoints::restore(&paths, &history, direction)).await??;
-    let Restored { title, done, left } =
-        restored.with_context(|| format!("There is nothing to {verb}. {NOT_COVERED}"))?;
+    let restore = move || match checkpoints::restore(&paths, &history, direction)? {
+        Some(restored) => Ok(restored),
+        None if direction == Direction::Undo && checkpoints::has_gaps(&paths, &history)? => {
+            bail!("There is nothing to undo. {NOT_COVERED}")
+        }
+        None => bail!("There is nothing to {verb}."),
+    };
+    let Restored { title, done, left, has_gaps } = spawn_blocking(restore).await??;
 
     let name = |path: &PathBuf| engine.env.paths.display(&engine.env.paths.project.join(path));
     let mut text = format!("{past} \"{title}\" in {}", counted(done.len(), "file"));
@@ -45,7 +49,7 @@ async fn step(engine: &Engine, direction: Direction) -> anyhow::Result<()> {
     }
     instructions::add_aside(&agent, &format!("The user ran /{verb}. {text}"));
     let tone = if left.is_empty() { Tone::Success } else { Tone::Warning };
-    agent.record_notice(tone, format!("{text}\n{NOT_COVERED}"));
+    agent.record_notice(tone, if has_gaps { format!("{text}\n{NOT_COVERED}") } else { text });
     agent.save();
     Ok(())
 }

@@ -168,3 +168,37 @@ fn the_working_folder_stays_though_undo_leaves_it_empty() {
     Terminal::open(&world, &["-C", "new", "--continue"]).submit("/undo").wait_for("in 1 file");
     assert!(world.has("new") && !world.has("new/deep"));
 }
+
+#[test]
+fn only_the_folders_that_the_turn_made_go_with_their_files() {
+    let world = World::new();
+    world.write(".gitignore", "ignored");
+    let folders = ["before", "by-command", "after", "ignored"];
+    folders.iter().for_each(|it| fs::create_dir(world.project.join(it)).unwrap());
+    world.write("emptied/file", "");
+    let command = "mkdir by-command/new made; touch by-command/new/file; rm emptied/file";
+    let write = |folder| Reply::write(&format!("{folder}/new/file"), "x");
+    let later = ["after", "ignored", "made"].map(write);
+    let mut terminal =
+        after(&world, [write("before"), Reply::shell(command)].into_iter().chain(later));
+    terminal.submit("/undo").wait_for("in 6 files");
+    for folder in folders {
+        assert!(world.has(folder) && !world.has(format!("{folder}/new")), "{folder}");
+    }
+    assert!(!world.has("made"));
+    terminal.submit("/redo").wait_for("Redid");
+    assert!(world.has("emptied") && !world.has("emptied/file"));
+}
+
+#[test]
+fn what_is_not_covered_is_told_only_where_there_may_be_any() {
+    let undo_twice = |calls: Vec<Reply>| {
+        let world = World::new();
+        world.write(".gitignore", "ignored");
+        after(&world, calls).submit("/undo").submit("/undo").wait_for("nothing to undo")
+    };
+    assert_lacks(undo_twice(vec![Reply::write("inside", "x")]), "Not covered");
+    let outside = vec![Reply::write("inside", "x"), Reply::write("../outside", "x")];
+    assert_has(undo_twice(outside), "Not covered");
+    assert_has(undo_twice(vec![Reply::shell("touch ignored")]), "nothing to undo. Not covered");
+}
