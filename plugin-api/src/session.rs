@@ -74,7 +74,7 @@ impl Session {
     }
 
     /// Runs a slash command, such as `/compact`, as if it was typed. It skips `on_slash_command`.
-    /// `/permissions` with a mode is refused.
+    /// `/permissions MODE` and `/reload ID` are refused, since they stand for the user's consent.
     pub async fn command(&self, line: &str) -> Result {
         self.ask(SessionAction::Command(line.into())).await.map(drop)
     }

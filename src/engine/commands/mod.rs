@@ -17,7 +17,7 @@ use anyhow::{Context, bail, ensure};
 use futures_util::{FutureExt, future::LocalBoxFuture};
 use tokio::{task::spawn_local, time::timeout};
 
-pub(super) use self::permissions::{set_mode, sets_mode};
+pub(super) use self::permissions::set_mode;
 use super::{
     Engine, ProjectFiles, Resume, backlog,
     inbox::{Author, Prompt, Work},
@@ -69,6 +69,17 @@ const COMMANDS: &[Command] = commands! {
 
 pub(super) fn is_built_in(name: &str) -> bool {
     COMMANDS.iter().any(|command| command.name == name)
+}
+
+/// What this command would do, if typing it is the user's consent, which no plugin may give.
+pub(super) fn reserved_to_user(name: &str, args: &str) -> Option<&'static str> {
+    match name {
+        _ if args.trim().is_empty() => None,
+        "permissions" => Some("set the permission mode"),
+        // A project's plugin that is named is built as it is now, trusted or not.
+        "reload" => Some("reload a plugin by its name"),
+        _ => None,
+    }
 }
 
 /// Sends the list of commands. It is called again whenever the plugins' commands change.

@@ -19,11 +19,6 @@ pub fn set_mode(engine: &Engine, mode: PermissionMode) {
     agent.publish_status();
 }
 
-/// Whether this command would set the mode, which no plugin may bring about.
-pub fn sets_mode(name: &str, args: &str) -> bool {
-    name == "permissions" && !args.trim().is_empty()
-}
-
 pub(super) async fn review(engine: &Rc<Engine>, args: &str) -> anyhow::Result<()> {
     if !args.is_empty() {
         let mode = PermissionMode::from_str(args, true)

@@ -162,10 +162,11 @@ pub(in crate::engine) async fn intercept(
     let edited = hooks.edit(&mut command).await;
     let Some((plugin, decision)) = edited.decision else {
         let is_as_typed = command.name == name && command.args == args.trim();
-        if !is_as_typed && commands::sets_mode(&command.name, &command.args) {
+        if !is_as_typed && let Some(deed) = commands::reserved_to_user(&command.name, &command.args)
+        {
             let plugins = edited.by.join(", ");
             let text = format!(
-                "{typed} was not run: plugin {plugins} made it set the permission mode, which only you can do."
+                "{typed} was not run: plugin {plugins} made it {deed}, which only you can do."
             );
             agent.env.outbox.notice(Tone::Warning, text);
             return None;

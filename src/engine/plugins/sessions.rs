@@ -6,7 +6,7 @@ use alta_plugin_api::{
     self as api, AltaOutput,
     wire::{Delivery, MAX_MESSAGE, SessionAction},
 };
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
@@ -56,7 +56,9 @@ pub(super) async fn serve(engine: &Rc<Engine>, request: SessionRequest) -> anyho
             in_front()?;
             let line = line.trim().trim_start_matches('/');
             let (name, args) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
-            ensure!(!commands::sets_mode(name, args), "only the user can set the permission mode");
+            if let Some(deed) = commands::reserved_to_user(name, args) {
+                bail!("only the user can {deed}");
+            }
             commands::perform(engine, name, args.trim()).await.map(|()| Value::Null)?
         }
         SessionAction::Alta(args) => {

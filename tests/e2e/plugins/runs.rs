@@ -135,3 +135,11 @@ fn no_plugin_sets_the_permission_mode() {
     terminal.submit("/permissions").wait_for("The mode is default.");
     terminal.submit("/permissions ask").wait_for("The mode is ask.");
 }
+
+#[test]
+fn no_plugin_reloads_another_by_name_which_would_vouch_for_its_source() {
+    let world = every(&["services"]);
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.submit("/order command /reload git").wait_for("only the user can");
+    terminal.submit("/order command /reload").wait_for("No plugin has changed.");
+}
