@@ -98,6 +98,13 @@ impl Engine {
         let env = Rc::new(Env::new(paths, options)?);
         let stored = match &env.options.resume {
             Resume::No | Resume::Pick => None,
+            // A script's run in this project must not take the place of the user's own work.
+            Resume::Latest
+                if env.questions.is_interactive()
+                    && let Some(own) = env.store.latest_attended(&env.paths.project)? =>
+            {
+                Some(own)
+            }
             Resume::Latest => env.store.sessions(Some(&env.paths.project), 1)?.pop(),
             Resume::Id(prefix) => Some(env.store.find(prefix)?),
         };

@@ -109,6 +109,7 @@ impl Session {
             let home = shlex::try_quote(&home).unwrap_or_default();
             Err(anyhow!("session {} is of another project; add -C {home}", info.id))?;
         }
+        info.is_headless &= !env.questions.is_interactive();
         let (claim, damaged) = (claim(env, &info.id)?, || {
             format!("session {} has a record that cannot be read", info.id)
         });
@@ -286,6 +287,7 @@ fn new_info(env: &Env, parent: Option<String>) -> SessionInfo {
     let (id, project) =
         (format!("{:012x}", fastrand::u64(..1 << 48)), env.paths.project.to_string_lossy().into());
     SessionInfo {
+        is_headless: !env.questions.is_interactive(),
         id,
         project,
         title: String::new(),

@@ -52,6 +52,9 @@ pub struct SessionInfo {
     pub parent: Option<String>,
     /// Milliseconds since the Unix epoch.
     pub updated_at: i64,
+    /// Whether only `altatui run` has worked in it.
+    #[serde(skip)]
+    pub is_headless: bool,
 }
 
 impl SessionInfo {
@@ -72,7 +75,7 @@ impl SessionInfo {
     }
 }
 
-const INFO: &str = "SELECT id, project, title, parent, updated_at FROM sessions";
+const INFO: &str = "SELECT id, project, title, parent, updated_at, headless FROM sessions";
 const OF_SESSION: &str = "session = (SELECT number FROM sessions WHERE id = ?1)";
 
 impl Store {
@@ -144,6 +147,14 @@ impl Store {
         let sql =
             format!("{INFO} WHERE {filter} AND parent IS NULL ORDER BY updated_at DESC LIMIT ?2");
         self.rows(&sql, params![project.map(Path::to_string_lossy), limit], info)
+    }
+
+    /// The project's newest session that a user has worked in at a terminal.
+    pub fn latest_attended(&self, project: &Path) -> anyhow::Result<Option<SessionInfo>> {
+        let sql = format!(
+            "{INFO} WHERE project = ? AND parent IS NULL AND NOT headless ORDER BY updated_at DESC LIMIT 1"
+        );
+        Ok(self.rows(&sql, [project.to_string_lossy()], info)?.pop())
     }
 
     /// The project's sessions that a front end can attach to, with who holds each.
@@ -225,12 +236,19 @@ impl Store {
 }
 
 fn save(transaction: &Transaction, session: &SessionInfo, state: &str) -> rusqlite::Result<i64> {
-    let SessionInfo { id, project, title, parent, updated_at } = session;
-    let sql = "INSERT INTO sessions (id, project, title, parent, updated_at, state) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
-               ON CONFLICT (id) DO UPDATE SET project = ?2, updated_at = ?5, state = ?6";
-    transaction
-        .prepare_cached(sql)?
-        .execute(params![id, project, title, parent, updated_at, state])?;
+    let SessionInfo { id, project, title, parent, updated_at, is_headless } = session;
+    let sql = "INSERT INTO sessions (id, project, title, parent, updated_at, state, headless)
+               VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
+               ON CONFLICT (id) DO UPDATE SET project = ?2, updated_at = ?5, state = ?6, headless = ?7";
+    transaction.prepare_cached(sql)?.execute(params![
+        id,
+        project,
+        title,
+        parent,
+        updated_at,
+        state,
+        is_headless
+    ])?;
     // `RETURNING` would build a temporary table each time.
     transaction
         .prepare_cached("SELECT number FROM sessions WHERE id = ?")?
@@ -244,5 +262,6 @@ fn info(row: &Row) -> rusqlite::Result<SessionInfo> {
         title: row.get(2)?,
         parent: row.get(3)?,
         updated_at: row.get(4)?,
+        is_headless: row.get(5)?,
     })
 }

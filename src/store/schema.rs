@@ -12,7 +12,8 @@ use anyhow::ensure;
 use rusqlite::{Connection, TransactionBehavior};
 
 /// Each step takes the schema from its index to the next version. A released step never changes.
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[
+    "
     CREATE TABLE sessions (
         number INTEGER PRIMARY KEY,
         id TEXT NOT NULL UNIQUE,
@@ -34,7 +35,9 @@ const MIGRATIONS: &[&str] = &["
     CREATE INDEX records_by_session ON records (session, track, ordinal);
     CREATE INDEX landmarks_by_session ON records (session, track, ordinal) WHERE landmark;
     CREATE TABLE drafts (session TEXT PRIMARY KEY, project TEXT NOT NULL, text TEXT NOT NULL);
-"];
+",
+    "ALTER TABLE sessions ADD COLUMN headless INTEGER NOT NULL DEFAULT 0",
+];
 
 pub(super) fn open(file: &Path) -> anyhow::Result<Connection> {
     if !file.exists() {

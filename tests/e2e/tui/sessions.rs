@@ -118,3 +118,25 @@ fn a_session_is_renamed_and_exported() {
     terminal.submit("!true").wait_for_idle("Run true");
     assert_eq!(world.sessions()[0]["title"], "Fruit");
 }
+
+#[test]
+fn continue_passes_over_what_only_headless_runs_have_used() {
+    let world = World::new();
+    world.model.play(["Adopted.", "Typed.", "Nightly.", "Again."].map(Reply::text));
+    let leave = |mut terminal: Terminal| {
+        terminal.submit("/exit").wait_for_exit();
+        world.wait_for_no_process();
+    };
+    world.ask(&[], "first").succeeds();
+    let mut terminal = Terminal::open(&world, &["--continue"]);
+    terminal.wait_for("Adopted.");
+    terminal.submit("mine").wait_for_idle("Typed.");
+    leave(terminal);
+
+    world.ask(&[], "from cron").succeeds();
+    let terminal = Terminal::open(&world, &["--continue"]);
+    assert_lacks(terminal.wait_for("Typed."), "Nightly.");
+    leave(terminal);
+    world.ask(&["--continue"], "more").succeeds();
+    assert_has(world.model.last_request().body, "from cron");
+}
