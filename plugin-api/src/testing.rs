@@ -280,7 +280,11 @@ impl TestKit {
             }
             FromPlugin::Request { service: Service::Print(line), .. } => self.screen.print(line),
             FromPlugin::Request {
-                service: Service::Notify(text) | Service::ShowVerbatim(text) | Service::Report(text),
+                service:
+                    Service::Notify(text)
+                    | Service::Warn(text)
+                    | Service::ShowVerbatim(text)
+                    | Service::Report(text),
                 ..
             } => self.notices.push(text),
             _ => {}

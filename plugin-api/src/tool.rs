@@ -64,6 +64,8 @@ pub struct Tool {
     pub effect: ToolEffect,
     /// Whether only the runs that ask for it have it.
     pub on_demand: bool,
+    /// What an external one passes its calls on to, as an approval names it.
+    pub runner: Option<String>,
 }
 
 /// What a [`Tool`] can do.
@@ -89,9 +91,10 @@ impl Tool {
         Self { effect: ToolEffect::ReadOnly, ..self }
     }
 
-    /// Says that it passes its calls on, as to an MCP server. It then asks in every mode but `auto`.
-    pub fn external(self) -> Self {
-        Self { effect: ToolEffect::External, ..self }
+    /// Says that it passes its calls on to `runner`, such as "The build server". It then asks in
+    /// every mode but `auto`.
+    pub fn external(self, runner: &str) -> Self {
+        Self { effect: ToolEffect::External, runner: Some(runner.into()), ..self }
     }
 
     /// Offers it only in the runs for which [`Plugin::on_run_start`] names it.

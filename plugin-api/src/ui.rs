@@ -25,6 +25,11 @@ impl Ui {
         self.member.tell_for(self.origin.call, Service::Notify(text.into()));
     }
 
+    /// Like [`notify`](Self::notify), for something that has gone wrong.
+    pub fn warn(&self, text: impl Into<String>) {
+        self.member.tell_for(self.origin.call, Service::Warn(text.into()));
+    }
+
     /// Shows an address so that it can be copied whole, as for a sign-in on another device.
     pub fn show_url(&self, instructions: &str, url: &str) {
         self.member

@@ -253,6 +253,8 @@ pub struct Rendering {
 pub enum Service {
     /// Puts a line in the timeline.
     Notify(String),
+    /// Like `Notify`, as a warning.
+    Warn(String),
     /// Like `Notify`, for a line that only the terminal may wrap.
     ShowVerbatim(String),
     /// Reports the failure of something that nobody waits for.

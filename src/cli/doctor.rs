@@ -25,6 +25,7 @@ const CHECKS: &[(&str, Check)] = &[
     ("sandbox", sandbox),
     ("toolchain", |paths| block_on(toolchain_version(paths))?),
     ("plugins", plugins),
+    ("mcp", mcp),
 ];
 
 pub(super) fn run(paths: &Paths) -> anyhow::Result<Exit> {
@@ -80,4 +81,12 @@ fn plugins(paths: &Paths) -> anyhow::Result<String> {
         all.iter().filter(|it| it.state == PluginState::Failed).map(|it| &*it.id).collect();
     ensure!(failed.is_empty(), "{} failed; `altatui plugin status ID` says why", failed.join(", "));
     Ok(format!("{} installed", all.len()))
+}
+
+fn mcp(paths: &Paths) -> anyhow::Result<String> {
+    let Some(answer) = plugin::consult(paths, "mcp", &["check".into()])? else {
+        return Ok("the plugin is switched off".into());
+    };
+    let servers: Vec<String> = serde_json::from_value(answer)?;
+    Ok(if servers.is_empty() { "no server is listed".into() } else { servers.join("; ") })
 }

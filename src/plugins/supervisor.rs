@@ -65,6 +65,16 @@ impl Supervisor {
         }
     }
 
+    /// Brings up one plugin alone, unless it is switched off.
+    pub async fn start_alone(&self, id: &str) -> anyhow::Result<()> {
+        self.registry.scan();
+        let slot = self.registry.slot(id)?;
+        if slot.found().held.is_some() {
+            return Ok(());
+        }
+        slot.load(Cause::Launch).await?.context("altatui is closing")?
+    }
+
     /// Sends the host what plugins show, and the progress of builds, from now on.
     pub fn report_progress(&self) {
         self.publisher.start();

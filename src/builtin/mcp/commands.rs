@@ -1,12 +1,15 @@
 //! `/mcp` for the user, and `alta mcp` for the model.
 
+use std::time::Duration;
+
 use alta_plugin_api::prelude::*;
+use tokio::time::{Instant, timeout};
 
 use super::{
     Cx,
     config::{Address, Entry},
     follow_files, oauth,
-    server::{Server, Status},
+    server::{Server, Status, until},
     view::ServersView,
 };
 
@@ -14,7 +17,9 @@ pub(super) const SLASH_HELP: &str =
     "Show the MCP servers; or list, reload, restart NAME, login NAME, logout NAME";
 pub(super) const ALTA_HELP: &str = "MCP servers
   mcp list          Each server, its state and its tools
+  mcp check         Wait for those that are starting, and say what is wrong
   mcp restart NAME  Connect to one again";
+const CHECK_LIMIT: Duration = Duration::from_secs(30);
 
 pub(super) async fn slash(cx: Cx, args: String) -> Result {
     let (verb, name) =
@@ -23,14 +28,26 @@ pub(super) async fn slash(cx: Cx, args: String) -> Result {
         cx.ui().full_screen("MCP servers", &mut ServersView::new(cx.clone())).await;
         return Ok(());
     }
+    let began = Instant::now();
     act(&cx, verb, name).await?;
     if verb != "list" {
         settled(&cx).await;
     }
-    let line =
-        |(name, server): (&String, &Server)| format!("{name} {}", server.status.describe(name));
-    let lines: Vec<_> = cx.read(|servers| servers.all.iter().map(line).collect());
-    cx.ui().notify(if lines.is_empty() { no_server(&cx) } else { lines.join("\n") });
+    // The user was warned of each when it went down.
+    let line = |(name, server): (&String, &Server)| match &server.status {
+        status if verb == "list" || !status.is_down() => {
+            Some(format!("{name} {}", status.describe(name)))
+        }
+        _ if server.started >= began => None,
+        Status::NeedsSignIn => Some(format!("{name} still needs a sign-in")),
+        _ => Some(format!("{name} stays down until /mcp restart {name}")),
+    };
+    let lines: Vec<_> = cx.read(|servers| servers.all.iter().filter_map(line).collect());
+    if cx.read(|servers| servers.all.is_empty()) {
+        cx.ui().notify(no_server(&cx));
+    } else if !lines.is_empty() {
+        cx.ui().notify(lines.join("\n"));
+    }
     Ok(())
 }
 
@@ -71,6 +88,7 @@ pub(super) fn no_server(cx: &Cx) -> String {
 pub(super) async fn alta(cx: Cx, args: Vec<String>) -> Result<Value> {
     match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["list"] => {}
+        ["check"] => return check(&cx).await,
         ["restart", name] => {
             restart(&cx, name)?;
             settled(&cx).await;
@@ -83,6 +101,22 @@ pub(super) async fn alta(cx: Cx, args: Vec<String>) -> Result<Value> {
         down => json!({ "name": name, "state": "down", "reason": down.describe(name) }),
     };
     Ok(cx.read(|servers| servers.all.iter().map(record).collect()))
+}
+
+/// A line for each server, or an error with only what is wrong. `altatui doctor` prints either.
+async fn check(cx: &Cx) -> Result<Value> {
+    let _ = timeout(CHECK_LIMIT, settled(cx)).await;
+    cx.read(|servers| {
+        let (mut good, mut bad) = (Vec::new(), servers.faults.clone());
+        for (name, Server { status, .. }) in &servers.all {
+            match status {
+                Status::Ready(_) => good.push(format!("{name} {}", status.describe(name))),
+                Status::Starting => bad.push(format!("{name} has not answered within 30 s")),
+                _ => bad.push(format!("{name} {}", status.describe(name))),
+            }
+        }
+        if bad.is_empty() { Ok(good.into()) } else { Err(bad.join("; ").into()) }
+    })
 }
 
 fn entry(cx: &Cx, name: &str) -> Result<Entry> {
@@ -101,8 +135,5 @@ fn restart(cx: &Cx, name: &str) -> Result {
 
 /// Waits until no server is starting.
 async fn settled(cx: &Cx) {
-    let mut changes = cx.read(|servers| servers.changes.subscribe());
-    while cx.read(|servers| servers.all.values().any(|it| it.status == Status::Starting))
-        && changes.changed().await.is_ok()
-    {}
+    until(cx, |servers| servers.all.values().all(|it| it.status != Status::Starting)).await;
 }

@@ -55,8 +55,8 @@ struct Written {
     oauth: OAuthClient,
 }
 
-/// The user's servers, under the project's if its file is trusted. A file's fault is told.
-pub(super) async fn load(cx: &Cx) -> BTreeMap<String, Entry> {
+/// The user's servers, under the project's if its file is trusted. And the files' faults.
+pub(super) async fn load(cx: &Cx) -> (BTreeMap<String, Entry>, Vec<String>) {
     let (own, shared) = (cx.alta_home().join("mcp.json"), cx.project().join(".alta/mcp.json"));
     let own_text = match fs::read(&own) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
@@ -64,14 +64,14 @@ pub(super) async fn load(cx: &Cx) -> BTreeMap<String, Entry> {
             read.map(|bytes| Some(encoding_rs::UTF_8.decode(&bytes).0.into())).map_err(Into::into)
         }
     };
-    let mut all = BTreeMap::new();
+    let (mut all, mut faults) = (BTreeMap::new(), Vec::new());
     for (text, file) in [(own_text, &own), (cx.trusted_file(&shared).await, &shared)] {
         match text.and_then(|text| parse(&text.unwrap_or_default(), cx.project())) {
             Ok(servers) => all.extend(servers),
-            Err(error) => cx.ui().notify(format!("{} is left out: {error}", file.display())),
+            Err(error) => faults.push(format!("{} is left out: {error}", file.display())),
         }
     }
-    all.into_iter().filter_map(|(name, entry)| Some((name, entry?))).collect()
+    (all.into_iter().filter_map(|(name, entry)| Some((name, entry?))).collect(), faults)
 }
 
 /// None stands for a server that is switched off.

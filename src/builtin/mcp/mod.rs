@@ -27,6 +27,8 @@ const LONGEST_WAIT: u16 = 60;
 #[derive(Default)]
 struct Servers {
     all: BTreeMap<String, Server>,
+    /// Why a file is left out.
+    faults: Vec<String>,
     /// What the plugin adds only while there is a server.
     extras: Option<Contributed>,
     /// Is sent to whenever a server's status changes.
@@ -61,7 +63,8 @@ pub fn plugin(description: &str) -> NamedPlugin {
 
 /// Starts and stops servers until they are those that the files list.
 async fn follow_files(cx: &Cx) {
-    let listed = config::load(cx).await;
+    let (listed, faults) = config::load(cx).await;
+    faults.iter().for_each(|fault| cx.ui().warn(fault));
     let mut old = cx.update(|servers| std::mem::take(&mut servers.all));
     old.retain(|name, server| listed.get(name) == Some(&server.entry));
     let keep = |(name, entry): (String, _)| {
@@ -76,7 +79,7 @@ async fn follow_files(cx: &Cx) {
         let extras = cx.contribute(|plugin| plugin.setting(wait).on_run_start(wait_for_servers));
         cx.update(|servers| servers.extras = Some(extras));
     }
-    cx.update(|servers| servers.all = all);
+    cx.update(|servers| (servers.all, servers.faults) = (all, faults));
 }
 
 async fn wait_for_servers(cx: Cx, _run: &mut RunStart) -> Result {

@@ -6,7 +6,7 @@ use alta_plugin_api::prelude::*;
 use tokio::time::{Instant, timeout};
 
 use super::{
-    Cx,
+    Cx, Servers,
     config::Entry,
     connection::{self, Unauthorized},
     process::Process,
@@ -16,6 +16,9 @@ use super::{
 /// A first `npx` or `uvx` downloads the server.
 const START_LIMIT: Duration = Duration::from_secs(120);
 const LIST_LIMIT: Duration = Duration::from_secs(30);
+/// Longer than it takes to hear a process's last words.
+const REASON_LIMIT: Duration = Duration::from_secs(2);
+const CLOSED: &str = "it closed the connection";
 
 /// Dropping it disconnects.
 pub(super) struct Server {
@@ -52,6 +55,10 @@ impl Drop for Server {
 }
 
 impl Status {
+    pub fn is_down(&self) -> bool {
+        matches!(self, Self::NeedsSignIn | Self::Failed(_))
+    }
+
     pub fn describe(&self, name: &str) -> String {
         match self {
             Self::Starting => "is starting".into(),
@@ -71,7 +78,7 @@ async fn keep(cx: &Cx, name: &str, entry: Entry) {
         true => Status::NeedsSignIn,
         false => Status::Failed(last_words.unwrap_or(error.to_string())),
     };
-    cx.ui().notify(format!("Server {name} {}", status.describe(name)));
+    cx.ui().warn(format!("Server {name} {}", status.describe(name)));
     set_status(cx, name, status);
 }
 
@@ -100,8 +107,22 @@ async fn serve(
     };
     tokio::select! {
         failure = follow => failure,
-        _ = service.waiting() => Err("it closed the connection".into()),
+        _ = service.waiting() => Err(CLOSED.into()),
     }
+}
+
+/// For a call that has lost its connection, which it learns before the reason is known.
+pub(super) async fn reason_of_end(cx: &Cx, name: &str) -> String {
+    let status = |servers: &Servers| Some(servers.all.get(name)?.status.clone());
+    let is_known = |servers: &Servers| !matches!(status(servers), Some(Status::Ready(_)));
+    let _ = timeout(REASON_LIMIT, until(cx, is_known)).await;
+    if let Some(Status::Failed(reason)) = cx.read(status) { reason } else { CLOSED.into() }
+}
+
+/// Waits until the servers' statuses are such.
+pub(super) async fn until(cx: &Cx, holds: impl Fn(&Servers) -> bool) {
+    let mut changes = cx.read(|servers| servers.changes.subscribe());
+    while !cx.read(&holds) && changes.changed().await.is_ok() {}
 }
 
 fn set_status(cx: &Cx, name: &str, status: Status) {

@@ -15,7 +15,7 @@ use rmcp::{
 use sha2::{Digest, Sha256};
 use tokio::sync::broadcast;
 
-use super::{Cx, connection::innermost};
+use super::{Cx, connection::innermost, server::reason_of_end};
 
 const MAX_TOOLS: usize = 200;
 const MAX_NAME: usize = 64;
@@ -53,8 +53,7 @@ impl Offered {
     pub fn update(&mut self, cx: &Cx, mut listed: Vec<mcp::Tool>) {
         let server = &self.caller.server;
         if listed.len() > MAX_TOOLS {
-            cx.ui()
-                .notify(format!("Only the first {MAX_TOOLS} tools of server {server} are used."));
+            cx.ui().warn(format!("Only the first {MAX_TOOLS} tools of server {server} are used."));
             listed.truncate(MAX_TOOLS);
         }
         let gone = self.tools.extract_if(.., |_, (tool, _)| !listed.contains(tool));
@@ -80,12 +79,15 @@ fn contribute(cx: &Cx, name: &str, tool: &mcp::Tool, caller: Rc<Caller>) -> Cont
     // Some model servers refuse this key.
     schema.remove("$schema");
     let description = tool.description.as_deref().unwrap_or_default();
+    let runner = format!("The MCP server {}", caller.server);
     let (offer, own_name) =
-        (Tool::new(name, description).schema(schema.into()).external(), tool.name.clone());
+        (Tool::new(name, description).schema(schema.into()).external(&runner), tool.name.clone());
     cx.contribute(|plugin| {
         plugin.tool_with(offer, async move |cx, arguments: Value| {
-            let outcome = caller.call(&cx, &own_name, arguments).await;
-            outcome.map_err(|error| format!("server {}: {}", caller.server, explain(error)).into())
+            match caller.call(&cx, &own_name, arguments).await {
+                Ok(output) => Ok(output),
+                Err(error) => Err(explain(&cx, &caller.server, error).await.into()),
+            }
         })
     })
 }
@@ -153,12 +155,20 @@ fn describe(news: &ProgressNotificationParam) -> String {
     news.message.clone().unwrap_or_else(|| format!("{}{total}", news.progress))
 }
 
-fn explain(error: ServiceError) -> String {
-    match error {
+async fn explain(cx: &Cx, server: &str, error: ServiceError) -> String {
+    let cause = match error {
         ServiceError::McpError(error) => error.message.into(),
         ServiceError::TransportSend(error) => innermost(&*error.error),
+        ServiceError::TransportClosed => {
+            let reason = reason_of_end(cx, server).await;
+            return format!(
+                "server {server} is down: {reason}\nIt went down during this call, which may have had \
+                 its effect. `alta mcp restart {server}` connects again."
+            );
+        }
         other => other.to_string(),
-    }
+    };
+    format!("server {server}: {cause}")
 }
 
 fn output(result: CallToolResult) -> ToolOutput {

@@ -63,6 +63,8 @@ pub struct ShellHost {
     trusted: bool,
     /// Whether questions are put on the terminal. Otherwise each is cancelled.
     pub asks: bool,
+    /// Whether notices are dropped.
+    pub is_quiet: bool,
     pub surfaces: watch::Sender<Vec<Surface>>,
     /// Takes the questions that come while a surface has the terminal.
     pub questions: Option<mpsc::UnboundedSender<Asked>>,
@@ -78,6 +80,7 @@ impl ShellHost {
             project_files,
             trusted,
             asks: false,
+            is_quiet: false,
             questions: None,
             notices: Notices::default(),
             surfaces: watch::Sender::default(),
@@ -116,10 +119,18 @@ impl Host for ShellHost {
     }
 
     fn notice(&self, _tone: Tone, text: String) {
-        self.notices.tell(text);
+        if !self.is_quiet {
+            self.notices.tell(text);
+        }
     }
 
-    fn ask(&self, title: String, plugin: Option<String>, form: Form) -> LocalBoxFuture<'_, Answer> {
+    fn ask(
+        &self,
+        _session: Option<String>,
+        title: String,
+        plugin: Option<String>,
+        form: Form,
+    ) -> LocalBoxFuture<'_, Answer> {
         Box::pin(async move {
             let has_terminal =
                 |it: &Surface| matches!(it.place, Place::View { .. } | Place::Dialog(_));

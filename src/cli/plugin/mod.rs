@@ -6,6 +6,8 @@ mod host;
 
 use std::rc::Rc;
 
+use serde_json::Value;
+
 pub(super) use self::contributed::Contributed;
 use self::host::ShellHost;
 use super::{Exit, say, warn};
@@ -96,6 +98,23 @@ pub(super) fn with_providers<T>(
             work(Catalog::new(&config, paths).extended(Some(PluginProviders::of(&plugins)))).await;
         plugins.shutdown().await;
         outcome
+    })?
+}
+
+/// What the plugin `id` answers to its own `alta` command, if it is on. It runs for just that.
+pub(super) fn consult(paths: &Paths, id: &str, args: &[String]) -> anyhow::Result<Option<Value>> {
+    let mut host = ShellHost::new(paths, ProjectFiles::IfTrusted)?;
+    host.is_quiet = true;
+    let plugins = managed_by(host, paths)?;
+    let ask = async {
+        plugins.start_alone(id).await?;
+        let Some(command) = plugins.roster().alta_commands.pop() else { return Ok(None) };
+        command.run(String::new(), args).await.map(Some).map_err(anyhow::Error::msg)
+    };
+    block_on(async {
+        let answer = ask.await;
+        plugins.shutdown().await;
+        answer
     })?
 }
 

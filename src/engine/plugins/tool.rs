@@ -7,7 +7,8 @@ use serde_json::Value;
 use crate::{
     plugins::Offer,
     policy::Access,
-    tools::{self, Action, Arguments, Context, Output, Running},
+    protocol::Subject,
+    tools::{self, Action, Arguments, Context, Output, Running, Workspace},
 };
 
 pub(super) struct ToolAction {
@@ -29,10 +30,20 @@ impl Action for ToolAction {
     fn access(&self) -> Access {
         match self.tool.about.effect {
             ToolEffect::External => {
-                Access::Unknown { reason: "Another program carries it out.".into() }
+                let runner = self.tool.about.runner.as_deref().unwrap_or("Another program");
+                Access::Unknown { reason: format!("{runner} carries it out.") }
             }
             effect => Access::PluginTool { read_only: effect == ToolEffect::ReadOnly },
         }
+    }
+
+    /// An argument to a line. Later lines of a text are set in, so that none passes for another.
+    fn preview(&self, _workspace: &Workspace) -> anyhow::Result<Subject> {
+        let line = |(name, value): (&String, &Value)| {
+            let value = value.as_str().map_or_else(|| value.to_string(), Into::into);
+            format!("{name}: {value}").replace('\n', "\n    ") + "\n"
+        };
+        Ok(Subject::Text(self.arguments.iter().map(line).collect()))
     }
 
     fn run(self: Box<Self>, context: Context) -> Running {

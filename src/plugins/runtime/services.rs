@@ -105,6 +105,8 @@ impl Services {
         match service {
             Service::Notify(text) if let Some(trial) = &trial => trial.note("notice", text),
             Service::Notify(text) => env.host.notice(Tone::Info, signed(&plugin, &text)),
+            Service::Warn(text) if let Some(trial) = &trial => trial.note("warning", text),
+            Service::Warn(text) => env.host.notice(Tone::Warning, signed(&plugin, &text)),
             Service::ShowVerbatim(text) => env.host.show_verbatim(signed(&plugin, &text)),
             Service::Report(problem) => self.owner.report(&problem),
             Service::Log(line) => self.owner.log(&line),

@@ -126,7 +126,7 @@ fn requests() -> Vec<[Value; 2]> {
         {"List": 3}, "Info", {"Entries": 3}, "Draft", {"SetDraft": "words"}, {"Alta": ["skill", "list"]},
     ]);
     let services = json!([
-        {"Notify": "words"}, {"ShowVerbatim": "words"}, {"Report": "words"}, {"Log": "words"},
+        {"Notify": "words"}, {"Warn": "words"}, {"ShowVerbatim": "words"}, {"Report": "words"}, {"Log": "words"},
         {"Print": "words"}, {"Confirm": "Sure?"}, {"TrustedFile": "file"},
         {"Input": {"title": "Name?", "initial": "words", "secret": false}},
         {"Select": {"title": "Which?", "items": ["a", "b"]}},

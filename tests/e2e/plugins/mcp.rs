@@ -147,7 +147,9 @@ fn a_server_that_dies_in_a_call_is_named_loses_its_tools_and_can_be_restarted() 
     let mut terminal = Terminal::open(&world, AUTO);
     terminal.submit("go").wait_for_idle("Dead.");
     terminal.wait_for("Server web is down: it ended with exit status: 7. out of luck");
-    assert_has(&world.model.results()[1], "server web: ");
+    let told = &world.model.results()[1];
+    assert_has(told, "server web is down: it ended with exit status: 7. out of luck");
+    assert_has(told, "`alta mcp restart web`");
     let sleepers = || world.processes().iter().filter(|it| it.1.starts_with("sleep 600")).count();
     wait_until("its child is gone", || sleepers() == 0);
 
@@ -233,8 +235,58 @@ fn a_sign_in_is_by_a_pasted_address_or_the_browsers_return_and_its_token_is_rene
     assert_eq!(world.result(call("echo")), "hi");
     assert_lacks(world.read(world.alta_home.join("logs/altatui.log")), "token-");
 
-    terminal.submit("/mcp logout web").wait_for("mcp: web needs a sign-in");
+    terminal.submit("/mcp logout web");
+    wait_until("it is signed out", || terminal.history().matches("needs a sign-in").count() == 2);
     let listings = server.received("tools/list").len();
     McpServer::visit(&begin(&mut terminal));
     wait_until("it is signed in again", || server.received("tools/list").len() > listings);
+}
+
+#[test]
+fn an_approval_names_the_server_and_each_argument() {
+    let server = McpServer::start();
+    let world = with_servers(json!({"web": {"url": server.url}}));
+    world.model.play([call("echo")]);
+    let screen = Terminal::open(&world, &[]).submit("go").wait_for("Allow mcp__web__echo?");
+    assert_has(&screen, "│ text: hi");
+    assert_has(&screen, "The MCP server web carries it out.");
+}
+
+#[test]
+fn a_server_that_is_down_is_a_warning_and_is_told_once_for_each_try() {
+    let world = with_servers(json!({"bad": {}}));
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.wait_for("Server bad is down");
+    terminal.submit("/reload").wait_for("No plugin has changed.");
+    terminal.submit("/mcp reload").wait_for("bad stays down until /mcp restart bad");
+    let told = |screen: &str| screen.matches("bad is down").count();
+    assert_eq!(told(&terminal.screen()), 1);
+    terminal.submit("/mcp restart bad").wait_for_screen("tells again", |it| told(it) > 1);
+    assert_eq!(told(&terminal.submit("/mcp restart none").wait_for("no server `none`")), 2);
+
+    world.model.play([Reply::text("Done.")]);
+    let printed = records(&world.run(&["--format", "jsonl"]).succeeds().stdout);
+    assert_eq!(printed.iter().find(|it| it["kind"] == "notice").unwrap()["tone"], "warning");
+}
+
+#[test]
+fn the_doctor_tries_each_server_that_may_run_and_names_a_file_that_is_no_json() {
+    let server = McpServer::start();
+    let world = with_servers(json!({"web": {"url": server.url}}));
+    let project =
+        json!({"mcpServers": {"ours": {"command": "sh -c 'touch ran; sleep 0.1; exit 3'"}}});
+    world.write(".alta/mcp.json", project.to_string());
+    let doctor = || {
+        let ran = world.altatui(&["doctor"]);
+        assert_eq!(ran.stderr, "");
+        ran.stdout
+    };
+    assert_has(doctor(), "ok   mcp        web has 3 tools\n");
+    assert!(!world.has("ran"));
+    world.altatui(&["trust"]).succeeds();
+    assert_has(doctor(), "fix  mcp        ours is down: it ended with exit status: 3");
+    world.write(world.alta_home.join("mcp.json"), "{\n\"a\" 1}");
+    assert_has(doctor(), "mcp.json is left out");
+    world.configure("enabled = false");
+    assert_has(doctor(), "ok   mcp        the plugin is switched off");
 }
