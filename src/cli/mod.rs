@@ -14,6 +14,7 @@ mod session;
 mod trust;
 
 use std::{
+    ffi::OsString,
     io::{self, Write},
     path::PathBuf,
     process::ExitCode,
@@ -131,10 +132,25 @@ fn parse_and_dispatch() -> anyhow::Result<u8> {
         return dispatch(Cli::parse(), Cli::command).map(|exit| exit as u8);
     };
     let whole = plugins.extend(Cli::command());
+    refuse_mistyped_command(&whole)?;
     let matches = whole.clone().get_matches();
     match matches.subcommand().and_then(|(name, its)| plugins.run(name, its)) {
         Some(code) => code,
         None => dispatch(Cli::from_arg_matches(&matches)?, || whole).map(|exit| exit as u8),
+    }
+}
+
+/// A first word that is one slip away from a command would else be sent to the model.
+fn refuse_mistyped_command(cli: &clap::Command) -> anyhow::Result<()> {
+    let Some(Ok(word)) = std::env::args_os().nth(1).map(OsString::into_string) else {
+        return Ok(());
+    };
+    let names = cli.get_subcommands().map(clap::Command::get_name);
+    match names.map(|name| (strsim::damerau_levenshtein(name, &word), name)).min() {
+        Some((1, name)) if !word.starts_with('-') => anyhow::bail!(
+            "`{word}` is not a command; did you mean `altatui {name}`? `altatui -- {word}` sends it as a prompt"
+        ),
+        _ => Ok(()),
     }
 }
 

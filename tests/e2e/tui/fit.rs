@@ -126,3 +126,15 @@ fn completions_name_the_commands() {
         assert_has(World::new().altatui(&["completions", shell]).succeeds().stdout, "attach");
     }
 }
+
+#[test]
+fn a_mistyped_command_is_not_taken_for_a_prompt() {
+    let world = World::new();
+    world.altatui(&["sesion"]).exits(2, "did you mean `altatui session`?");
+    world.altatui(&["plugins", "list"]).exits(2, "did you mean `altatui plugin`?");
+    for prompt in [&["--", "sesion"][..], &["hello"]] {
+        world.model.play([Reply::text("Answered.")]);
+        Terminal::spawn(&world, crate::support::world::BINARY, prompt, (80, 24))
+            .wait_for("Answered.");
+    }
+}
