@@ -35,6 +35,7 @@ pub(crate) fn show<'a>(
     place: Place,
     mut source: Source<'a>,
 ) -> Pin<Box<dyn Future<Output = bool> + 'a>> {
+    let is_view = matches!(place, Place::View { .. });
     let opened = member.request(call, Service::Surface(place)).map(|it| (it.listen(), it));
     Box::pin(async move {
         let Ok((mut inputs, mut request)) = opened else { return false };
@@ -55,8 +56,9 @@ pub(crate) fn show<'a>(
             let (answers, mut failure) = (input.is_some(), None);
             match input {
                 Some(Input::Resize(room)) => viewport = Some(room),
-                Some(Input::Key(key)) => match guarded(id, || source.key(key)) {
+                Some(Input::Key(key)) => match guarded(id, || source.key(key.clone())) {
                     Ok(Flow::Close) => return true,
+                    Ok(Flow::Ignored) if is_view && key == KeyPress::Char('q') => return false,
                     outcome => failure = outcome.err(),
                 },
                 None => {}
@@ -79,7 +81,7 @@ impl Source<'_> {
     fn key(&mut self, key: KeyPress) -> Flow {
         match self {
             Self::Kept(widget) => widget.key(key),
-            Self::Made(_) => Flow::Stay,
+            Self::Made(_) => Flow::Ignored,
         }
     }
 

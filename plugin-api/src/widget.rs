@@ -62,7 +62,7 @@ pub trait PluginWidget {
 
     /// Takes a key, in a dialog or a view. Esc and Ctrl+C never come: they close it.
     fn key(&mut self, _key: KeyPress) -> Flow {
-        Flow::Stay
+        Flow::Ignored
     }
 
     /// What its keys do, such as "↑↓ select · d deletes", for the line under it.
@@ -93,6 +93,8 @@ pub enum Flow {
     Stay,
     /// The user is done with it.
     Close,
+    /// The key means nothing to it. It stays open, except that `q` then cancels a view.
+    Ignored,
 }
 
 /// A widget that looks like the model's answers, with tables and highlighted code.
@@ -161,7 +163,7 @@ macro_rules! stand_for {
         }
 
         fn key(&mut self, key: KeyPress) -> Flow {
-            $with_mut(self).map_or(Flow::Stay, |it| it.key(key))
+            $with_mut(self).map_or(Flow::Ignored, |it| it.key(key))
         }
 
         fn hint(&self) -> String {

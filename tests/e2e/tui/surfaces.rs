@@ -236,3 +236,13 @@ fn a_command_line_is_in_the_help_and_is_interactive_only_on_a_terminal() {
     assert!(terminal.wait_for_exit() == 0 && terminal.is_restored());
     assert_has(terminal.history(), "altatui doctor of plugin stage is left out");
 }
+
+#[test]
+fn q_closes_a_view_unless_the_view_takes_it() {
+    let world = stage();
+    let mut terminal = open(&world, &[]);
+    terminal.submit("/page mere words").wait_for("Esc closes");
+    terminal.send("q").wait_for(IDLE);
+    terminal.submit("/view a").wait_for("[a]");
+    terminal.send("q").wait_for("[aq]");
+}

@@ -78,6 +78,7 @@ fn main() {
         .view(command("view").label("Stage page").settings_page(), async |_, text| {
             Ok(Actor(text, 0))
         })
+        .view(command("page"), async |_, text| Ok(text))
         .widget(Region::AbovePrompt, |text| (!text.is_empty()).then(|| Actor(text.clone(), 0)))
         .setting(Setting::boolean("lit", "Footlights", false))
         .picker('&', async |cx, query| {
