@@ -1,10 +1,11 @@
 //! The branch in the status line, and the repository's issues after `#`.
 //!
-//! It starts no process until `#` is typed, and reads the branch only when the timeline moves.
+//! It starts no process until `#` is typed, and reads the branch only when the timeline moves or
+//! the kernel tells of a checkout.
 
 use std::{
     fs,
-    path::Path,
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
@@ -36,6 +37,12 @@ pub fn plugin(description: &str) -> NamedPlugin {
                 it.status(|git| git.branch.clone()).picker('#', pick).on_event(follow)
             });
             read_branch(&cx);
+            #[cfg(target_os = "linux")]
+            cx.spawn(async |cx| {
+                let Err(error) = watch_head(&cx).await;
+                tracing::debug!("cannot watch the repository's HEAD: {error}");
+                Ok(())
+            });
         }
         Ok(())
     };
@@ -50,6 +57,25 @@ async fn follow(cx: Context<Git>, event: Event) -> Result {
     Ok(())
 }
 
+/// On the engine's own reactor, since a watcher of `notify` would cost a thread. It is the file that
+/// is watched and not its folder, so that git's other work wakes nothing.
+#[cfg(target_os = "linux")]
+async fn watch_head(cx: &Context<Git>) -> std::io::Result<std::convert::Infallible> {
+    use rustix::fs::inotify::{self, CreateFlags, WatchFlags};
+    use tokio::{io::AsyncReadExt, net::unix::pipe::Receiver};
+
+    let events = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?;
+    // It reads as a pipe does, and `AsyncFd` would need `unsafe`.
+    let mut events = Receiver::from_owned_fd_unchecked(events)?;
+    // Git renames a new file over it, which changes the old one's count of links.
+    let changes = WatchFlags::ATTRIB | WatchFlags::CLOSE_WRITE;
+    loop {
+        inotify::add_watch(&events, head_file(cx.project()), changes)?;
+        read_branch(cx);
+        _ = events.read(&mut [0; 512]).await?;
+    }
+}
+
 fn read_branch(cx: &Context<Git>) {
     let now = branch(cx.project()).unwrap_or_default();
     if cx.read(|git| git.branch != now) {
@@ -57,12 +83,16 @@ fn read_branch(cx: &Context<Git>) {
     }
 }
 
-/// With a detached head, the start of its commit's id.
-fn branch(project: &Path) -> Option<String> {
+fn head_file(project: &Path) -> PathBuf {
     // In a linked worktree or a submodule, `.git` is a file that names the real folder.
     let link = first_line(&project.join(".git"));
     let folder = link.as_deref().and_then(|it| it.strip_prefix("gitdir: ")).unwrap_or(".git");
-    let head = first_line(&project.join(folder).join("HEAD"))?;
+    project.join(folder).join("HEAD")
+}
+
+/// With a detached head, the start of its commit's id.
+fn branch(project: &Path) -> Option<String> {
+    let head = first_line(&head_file(project))?;
     match head.strip_prefix("ref: refs/heads/") {
         // What a repository in the reftable format keeps there.
         Some(".invalid") => None,

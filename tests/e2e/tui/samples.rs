@@ -149,6 +149,12 @@ fn git_follows_the_branch_and_asks_gh_only_once_an_issue_is_wanted() {
     let mut terminal = Terminal::open(&world, &[]);
     terminal.wait_for("· main");
     terminal.submit("!git checkout -qb topic").wait_for("· topic");
+    terminal.wait_for_idle("· topic");
+    for branch in ["elsewhere", "and-again"] {
+        Ran::from(world.program("git").args(["checkout", "-qb", branch]).output().unwrap())
+            .succeeds();
+        terminal.wait_for(&format!("· {branch}"));
+    }
     assert!(!world.has("asked"));
     terminal.send("Fix #").wait_for("▸ #12   Slow start");
     terminal.send("cra").wait_for("▸ #123  Crash");
