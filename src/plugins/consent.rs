@@ -48,7 +48,8 @@ impl Consent {
         );
         let options = ["Not now", "Build it", "Build it, and every change until I quit"];
         let form = Form::Decision { detail, options: options.map(Into::into).into() };
-        let answer = env.host.ask(format!("Build the plugin {}?", found.id), None, form).await;
+        let answer =
+            env.host.ask(None, format!("Build the plugin {}?", found.id), None, form).await;
         self.developing.set(answer == Answer::Chosen(2));
         matches!(answer, Answer::Chosen(1 | 2))
     }

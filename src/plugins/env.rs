@@ -20,7 +20,6 @@ pub(super) struct Env {
     pub paths: Paths,
     /// None on a command line.
     pub front_end: Option<FrontEnd>,
-    pub headless: bool,
     /// Every plugin is switched off for this launch.
     pub off: bool,
     pub host: Rc<dyn Host>,
@@ -53,7 +52,6 @@ impl Env {
             off: launch.no_plugins || switch.is_some_and(|value| !value.is_empty() && value != "0"),
             paths: launch.paths,
             front_end: launch.front_end,
-            headless: launch.front_end != Some(FrontEnd::Tui),
             host,
             size: Cell::new(None),
             surfaces: Cell::new(0),
@@ -67,6 +65,10 @@ impl Env {
             starts: Cell::new(0),
             changes: watch::Sender::new(()),
         }
+    }
+
+    pub fn is_headless(&self) -> bool {
+        self.front_end != Some(FrontEnd::Tui)
     }
 
     /// Says that something which is shown, or waited for, may have changed.

@@ -110,8 +110,10 @@ impl<'a, H: Hook> Hooks<'a, H> {
         let target = handler.target.as_ref().ok_or("it is not running")?;
         let input = Payload::of(input).map_err(|error| error.to_string())?;
         let began = Instant::now();
-        let answer = target.call_hook(self.session.clone(), input).await;
-        handler.slot.journal.count_hook(began.elapsed());
+        let mut call = target.hook_invocation(self.session.clone(), input);
+        let dialog_time = call.dialog_time.get_or_insert_default().clone();
+        let answer = target.call(call).await;
+        handler.slot.journal.count_hook(began.elapsed().saturating_sub(dialog_time.total()));
         answer.inspect_err(|error| target.lease.note_failure(target.key, error))
     }
 }
@@ -186,7 +188,7 @@ impl Hooks<'_, ToolCall> {
             ],
         };
         let title = format!("Plugin {} could not check a tool call", handler.plugin);
-        match self.plugins.host().ask_in(self.session.clone(), title, None, form).await {
+        match self.plugins.host().ask(self.session.clone(), title, None, form).await {
             Answer::Chosen(1) => Verdict::Continue,
             Answer::Chosen(2) => {
                 if let Err(error) = self.plugins.set_enabled(&id, false) {

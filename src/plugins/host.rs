@@ -29,19 +29,14 @@ pub trait Host {
     }
 
     /// Asks the user. With no user the answer is [`Answer::Cancelled`]. Dropping the future
-    /// withdraws the question.
-    fn ask(&self, title: String, plugin: Option<String>, form: Form) -> LocalBoxFuture<'_, Answer>;
-
-    /// Like `ask`, but the question waits until the user looks at this session, if one is named.
-    fn ask_in(
+    /// withdraws the question. It waits until the user looks at the session, if one is named.
+    fn ask(
         &self,
-        _session: Option<String>,
+        session: Option<String>,
         title: String,
         plugin: Option<String>,
         form: Form,
-    ) -> LocalBoxFuture<'_, Answer> {
-        self.ask(title, plugin, form)
-    }
+    ) -> LocalBoxFuture<'_, Answer>;
 
     fn theme(&self) -> Theme;
 

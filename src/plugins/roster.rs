@@ -37,8 +37,6 @@ pub struct Roster {
     pub skill_folders: Vec<PathBuf>,
     pub(super) status: Vec<StatusItem>,
     pub(super) pickers: Vec<Offer<Trigger>>,
-    /// Each with its tool.
-    pub(super) renderers: Vec<Offer<String>>,
     /// What was left out and why, by the id of the plugin's folder.
     pub(super) clashes: Vec<(String, String)>,
 }
@@ -73,18 +71,28 @@ impl Target {
         Invocation { session, limit: Some(TOOL_LIMIT), ..Invocation::new(self.key, input) }
     }
 
+    pub fn hook_invocation(
+        &self,
+        session: Option<String>,
+        input: impl Into<Payload>,
+    ) -> Invocation {
+        Invocation {
+            limit: Some(self.lease.hook_limit(self.key)),
+            ..self.invocation(session, input)
+        }
+    }
+
     pub async fn call_hook<T: DeserializeOwned>(
         &self,
         session: Option<String>,
         input: impl Into<Payload>,
     ) -> Result<T, String> {
-        let limit = Some(self.lease.hook_limit(self.key));
-        self.call(Invocation { limit, ..self.invocation(session, input) }).await
+        self.call(self.hook_invocation(session, input)).await
     }
 
     /// Dropping the future cancels the call.
     pub async fn call<T: DeserializeOwned>(&self, call: Invocation) -> Result<T, String> {
-        let reply = self.lease.line.begin(call).reply().await?;
+        let reply = self.lease.line.call(call).await?;
         serde_json::from_value(reply).map_err(|error| format!("its answer is malformed: {error}"))
     }
 }
@@ -128,7 +136,7 @@ impl Offer<Command> {
         let line = &self.target.lease.line;
         // Since it has no limit, an earlier one may be stuck unnoticed.
         line.check_pulse();
-        let running = line.begin(call).reply();
+        let running = line.call(call);
         async { serde_json::from_value(running.await?).map_err(|error| error.to_string()) }
     }
 }
@@ -213,9 +221,6 @@ impl Roster {
                 self.status.push(StatusItem { text: one_line(&item.text), ..item.clone() });
             }
             (Contribution::Picker(about), _) => self.pickers.push(Offer { plugin, about, target }),
-            (Contribution::Renderer(about), _) => {
-                self.renderers.push(Offer { plugin, about, target })
-            }
             (Contribution::CommandLine(name), _) => {
                 let lines = &target.lease.members()[target.key.plugin].1.command_lines;
                 let faults =
@@ -229,7 +234,13 @@ impl Roster {
                     )
                 }));
             }
-            (Contribution::Hook(_) | Contribution::Status | Contribution::Widget(_), _) => {}
+            (
+                Contribution::Hook(_)
+                | Contribution::Status
+                | Contribution::Widget(_)
+                | Contribution::Renderer(_),
+                _,
+            ) => {}
         }
     }
 }

@@ -14,6 +14,7 @@ use tokio::time::timeout;
 use super::{
     Offer, Registry,
     consent::Cause,
+    roster::Target,
     runtime::{FRAME_WAIT, Instance, Invocation, Trial},
 };
 use crate::protocol::{self, Frame, Item, KeyPress, Place, Search, Size, Surface, SurfaceId};
@@ -56,12 +57,13 @@ impl Screen {
     pub fn renderer(&self, tool: &str) -> Option<Renderer> {
         let size = self.registry.env.size.get()?;
         let wanted = Contribution::Renderer(tool.into());
-        // Most calls have none, and need no roster.
-        self.registry.instances().iter().find_map(|it| it.find(|it| *it == wanted))?;
-        let offer = self.registry.roster().renderers.into_iter().find(|it| it.about == tool)?;
+        let target = self.registry.slots().iter().find_map(|slot| {
+            let lease = slot.standing().running.as_ref()?.lease.clone();
+            Some(Target { key: lease.find(|it| *it == wanted)?, lease })
+        })?;
         let viewport =
             protocol::viewport(&Place::Tool(String::new()), size, self.registry.env.host.theme());
-        Some(Renderer { offer, viewport })
+        Some(Renderer { target, viewport })
     }
 
     /// Each with the id of its plugin's folder, as its last build declared them. It starts nothing.
@@ -79,12 +81,8 @@ impl Screen {
     pub async fn run_command_line(&self, id: &str, name: &str, given: Value) -> anyhow::Result<u8> {
         let (instance, wanted) = (self.running(id).await?, Contribution::CommandLine(name.into()));
         let key = instance.find(|it| *it == wanted).context("the plugin no longer has it")?;
-        let code = instance
-            .line
-            .begin(Invocation::new(key, given))
-            .reply()
-            .await
-            .map_err(|it| anyhow!(it))?;
+        let code =
+            instance.line.call(Invocation::new(key, given)).await.map_err(|it| anyhow!(it))?;
         Ok(serde_json::from_value(code)?)
     }
 
@@ -159,7 +157,7 @@ impl Drop for EndOfTrial<'_> {
 
 /// A plugin's way to draw the calls of one tool.
 pub struct Renderer {
-    offer: Offer<String>,
+    target: Target,
     viewport: protocol::Viewport,
 }
 
@@ -167,13 +165,14 @@ impl Renderer {
     /// Shows a running call until the future is dropped.
     pub async fn follow(&self, session: String, used: ToolUse) {
         let input = json!(Rendering { used, once: None });
-        let call = Invocation { limit: None, ..self.offer.target.invocation(Some(session), input) };
-        let _ = self.offer.target.call::<Value>(call).await;
+        let call = Invocation { limit: None, ..self.target.invocation(Some(session), input) };
+        let _ = self.target.call::<Value>(call).await;
     }
 
     /// None if it draws nothing, or nothing in time.
     pub async fn draw(&self, used: ToolUse) -> Option<Frame> {
-        let drawing = self.offer.ask::<Frame>(json!(Rendering { used, once: Some(self.viewport) }));
+        let input = json!(Rendering { used, once: Some(self.viewport) });
+        let drawing = self.target.call::<Frame>(self.target.invocation(None, input));
         let mut frame = timeout(FRAME_WAIT, drawing).await.ok()?.ok()?;
         frame.rows.truncate(self.viewport.rows.into());
         Some(frame).filter(|frame| !frame.is_empty())

@@ -44,7 +44,7 @@ impl Supervisor {
             let text = format!("Plugin {} is left alone. {}", found.id, found.remarks.join(" "));
             self.env.host.notice(Tone::Warning, text);
         }
-        if !self.env.headless && !self.env.off {
+        if !self.env.is_headless() && !self.env.off {
             let registry = self.registry.clone();
             self.env.spawn(async move {
                 let warn = |error| tracing::warn!("cannot watch the plugins' files: {error}");

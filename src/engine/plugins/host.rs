@@ -44,11 +44,7 @@ impl Host for EngineHost {
         self.with(|env| Prompter::show(env, &line));
     }
 
-    fn ask(&self, title: String, plugin: Option<String>, form: Form) -> LocalBoxFuture<'_, Answer> {
-        self.ask_in(None, title, plugin, form)
-    }
-
-    fn ask_in(
+    fn ask(
         &self,
         session: Option<String>,
         title: String,

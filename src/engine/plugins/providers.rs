@@ -209,7 +209,8 @@ impl Extension for PluginProviders {
             let chosen = if items.len() > 1 {
                 let (title, form) =
                     (format!("Sign in to {provider}"), Form::Select { items, selected: 0 });
-                let Answer::Chosen(index) = plugins.host().ask(title, None, form).await else {
+                let Answer::Chosen(index) = plugins.host().ask(None, title, None, form).await
+                else {
                     anyhow::bail!("the sign-in was cancelled, so nothing was saved");
                 };
                 index

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use futures_util::FutureExt;
 use tokio::task::spawn_local;
 
 use crate::{
@@ -10,22 +11,21 @@ use crate::{
 };
 
 pub(in crate::engine) fn handle(engine: &Rc<Engine>, request: PluginRequest) {
-    // At once, since the user is waiting to see it.
-    if let (PluginRequest::Key(id, key), Ok(plugins)) = (&request, engine.env.plugins.supervisor())
-    {
-        return plugins.screen.steer(*id, Some(key));
-    }
     let engine = engine.clone();
-    spawn_local(async move {
+    let mut serving = Box::pin(async move {
         serve(&engine, request).await.unwrap_or_else(|error| engine.env.outbox.error(&error));
     });
+    // At once if it has nothing to wait for, as a key has not: the user is waiting to see it.
+    if serving.as_mut().now_or_never().is_none() {
+        spawn_local(serving);
+    }
 }
 
 async fn serve(engine: &Rc<Engine>, request: PluginRequest) -> anyhow::Result<()> {
     let (env, plugins) = (&engine.env, engine.env.plugins.supervisor()?);
     match request {
         PluginRequest::Observe(on) => plugins.observe(on).await,
-        PluginRequest::Key(..) => {}
+        PluginRequest::Key(id, key) => plugins.screen.steer(id, Some(&key)),
         PluginRequest::Close(id) => plugins.screen.steer(id, None),
         PluginRequest::Search(search) => super::screen::search(engine, search),
         PluginRequest::KeyClashes(clashes) => plugins.registry.set_key_clashes(clashes),

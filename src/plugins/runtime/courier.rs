@@ -38,9 +38,7 @@ async fn deliver(instance: Rc<Instance>, _round: watch::Receiver<()>) {
     while let Some(Letter { key, session, news }) = instance.courier.next() {
         let limit = Some(instance.hook_limit(key));
         let call = Invocation { session, limit, ..Invocation::new(key, news.into_json()) };
-        if let (Err(error), true) =
-            (instance.line.begin(call).reply().await, instance.line.is_running())
-        {
+        if let (Err(error), true) = (instance.line.call(call).await, instance.line.is_running()) {
             instance.note_failure(key, &error);
         }
     }

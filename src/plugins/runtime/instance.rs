@@ -266,7 +266,7 @@ impl Instance {
                 let call = Invocation { session, ..Invocation::new(key, Value::from(args)) };
                 let this = self.clone();
                 self.env.spawn(async move {
-                    let reply = this.line.begin(call).reply().await;
+                    let reply = this.line.call(call).await;
                     reply.inspect_err(|error| this.note_failure(key, error))
                 });
             }

@@ -30,11 +30,37 @@ pub struct Invocation {
     pub limit: Option<Duration>,
     /// Takes its news. Without this, any is ignored.
     pub progress: Option<Rc<dyn Fn(Value)>>,
+    /// Runs while it has a dialog open.
+    pub dialog_time: Option<Rc<Stopwatch>>,
 }
 
 impl Invocation {
     pub fn new(key: Key, input: impl Into<Payload>) -> Self {
-        Self { key, session: None, input: input.into(), limit: None, progress: None }
+        Self {
+            key,
+            session: None,
+            input: input.into(),
+            limit: None,
+            progress: None,
+            dialog_time: None,
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Stopwatch {
+    earlier: Cell<Duration>,
+    since: Cell<Option<Instant>>,
+}
+
+impl Stopwatch {
+    pub fn total(&self) -> Duration {
+        self.earlier.get() + self.since.get().map_or(Duration::ZERO, |it| it.elapsed())
+    }
+
+    fn set_running(&self, runs: bool) {
+        self.earlier.set(self.total());
+        self.since.set(runs.then(Instant::now));
     }
 }
 
@@ -54,6 +80,14 @@ struct Waiting {
     progress: Option<Rc<dyn Fn(Value)>>,
     last_news: Instant,
     dialogs: usize,
+    dialog_time: Option<Rc<Stopwatch>>,
+}
+
+impl Waiting {
+    fn set_dialogs(&mut self, open: usize) {
+        (self.dialogs, self.last_news) = (open, Instant::now());
+        self.dialog_time.iter().for_each(|it| it.set_running(open > 0));
+    }
 }
 
 impl Line {
@@ -68,12 +102,19 @@ impl Line {
     }
 
     /// Sends a call at once. Dropping the result cancels it.
+    pub fn call(self: &Rc<Self>, call: Invocation) -> impl Future<Output = Reply> + use<> {
+        self.begin(call).reply()
+    }
+
+    /// The same, for a caller that needs the call's id.
     pub fn begin(self: &Rc<Self>, call: Invocation) -> OpenCall {
-        let Invocation { key, session, input, limit, progress } = call;
+        let Invocation { key, session, input, limit, progress, dialog_time } = call;
         let id = self.new_id();
         let message = ToPlugin::Call { id, key, session: session.clone(), input };
         let reply = self.expect(id, message);
-        self.amend(id, |it| (it.session, it.progress) = (session, progress));
+        self.amend(id, |it| {
+            (it.session, it.progress, it.dialog_time) = (session, progress, dialog_time)
+        });
         OpenCall { line: self.clone(), id, limit, reply }
     }
 
@@ -129,7 +170,7 @@ impl Line {
 
     /// Stops the clock of a call until the result is dropped.
     pub(super) fn pause(self: &Rc<Self>, id: u64) -> Pause {
-        self.amend(id, |it| it.dialogs += 1);
+        self.amend(id, |it| it.set_dialogs(it.dialogs + 1));
         Pause(self.clone(), id)
     }
 
@@ -151,7 +192,14 @@ impl Line {
         let (reply, replied) = oneshot::channel();
         if self.is_running() && self.send(message) {
             let last_news = Instant::now();
-            let waiting = Waiting { reply, session: None, progress: None, last_news, dialogs: 0 };
+            let waiting = Waiting {
+                reply,
+                session: None,
+                progress: None,
+                last_news,
+                dialogs: 0,
+                dialog_time: None,
+            };
             self.waiting.borrow_mut().insert(id, waiting);
         }
         replied
@@ -212,9 +260,7 @@ pub(super) struct Pause(Rc<Line>, u64);
 
 impl Drop for Pause {
     fn drop(&mut self) {
-        self.0.amend(self.1, |it| {
-            (it.dialogs, it.last_news) = (it.dialogs.saturating_sub(1), Instant::now());
-        });
+        self.0.amend(self.1, |it| it.set_dialogs(it.dialogs.saturating_sub(1)));
     }
 }
 

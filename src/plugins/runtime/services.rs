@@ -262,7 +262,7 @@ impl Services {
         self.await_user(&asker, async move {
             let answer = match trial {
                 Some(trial) => trial.answer(&title, form),
-                None => env.host.ask_in(session, title, plugin, form).await,
+                None => env.host.ask(session, title, plugin, form).await,
             };
             match answer {
                 Answer::Chosen(index) => chosen(index),
@@ -275,7 +275,8 @@ impl Services {
     /// The clock of the call that asks stands still meanwhile.
     fn await_user(self: &Rc<Self>, asker: &Asker, dialog: impl Future<Output = Value> + 'static) {
         // Headless, a dialog takes no time, and must not buy a hook any.
-        let pause = asker.call.filter(|_| !self.env.headless).map(|call| self.line.pause(call));
+        let pause =
+            asker.call.filter(|_| !self.env.is_headless()).map(|call| self.line.pause(call));
         self.begin(asker.id, true, async move {
             let _pause = pause;
             Ok(dialog.await)

@@ -166,15 +166,15 @@ impl Surfaces {
             }
             return timeout(2 * STALL, surface.answered()).await.unwrap_or_default();
         }
-        let is_unseen = self.env.headless && surface.viewport.get().is_none();
+        let is_unseen = self.env.is_headless() && surface.viewport.get().is_none();
         let protocol::Surface { id, plugin, place, .. } = surface.seen.borrow().clone();
         match place {
             Place::Dialog(_) | Place::View { .. } | Place::Output if is_unseen => {}
             // A command line has no queue of questions, and shows it as it does a view.
-            Place::Dialog(title) if !self.env.headless => {
+            Place::Dialog(title) if !self.env.is_headless() => {
                 self.env
                     .host
-                    .ask_in(surface.session.clone(), title, Some(plugin), Form::Widget(id))
+                    .ask(surface.session.clone(), title, Some(plugin), Form::Widget(id))
                     .await;
             }
             _ => pending().await,

@@ -126,3 +126,21 @@ fn a_run_waits_for_a_build_in_plain_sight_and_the_user_can_skip_that() {
     assert_lacks(world.model.last_request().tool_names().join(" "), "version");
     terminal.submit("/exit").wait_for_exit();
 }
+
+#[test]
+fn the_time_that_the_user_takes_in_a_hooks_dialog_is_not_the_hooks() {
+    let world = world();
+    install_built(&world, "probe", PROBE);
+    world.model.play([Reply::shell("echo before ask"), Reply::text("Done.")]);
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.submit("go").wait_for("Sure?");
+    // The question is not armed at once, so this much passes in any case.
+    let asked = std::time::Instant::now();
+    terminal.choose(1).wait_for("Name?");
+    terminal.submit("Ada").wait_for("Colour?");
+    let open_for = asked.elapsed().as_millis();
+    terminal.submit("green").wait_for_idle("Done.");
+    let report = world.altatui(&["plugin", "status", "probe"]).succeeds().stdout;
+    let counted = report.split_once(" calls, ").unwrap().1.split_once(" ms").unwrap().0;
+    assert!(counted.parse::<u128>().unwrap() < open_for, "{open_for} ms in dialogs:\n{report}");
+}
