@@ -12,7 +12,6 @@ use super::{
     clipboard,
     dialogs::Reply,
     effect::Effect,
-    keymap::Keymap,
     keys::{Action, Key},
     plugins::PluginsView,
     prompt,
@@ -23,13 +22,12 @@ use super::{
     signals::Waker,
     surfaces::PluginView,
     terminal::{Frame, Input, Message},
-    text, theme,
     transcript::Transcript,
     view::{Cover, View},
 };
 use crate::protocol::{
-    Entry, Event, LocalCommand, Place, PluginEvent, PluginRequest, Preferences, Request,
-    SessionView, Size, Tone,
+    Entry, Event, LocalCommand, PluginEvent, PluginRequest, Preferences, Request, SessionView,
+    Size, Tone,
 };
 
 /// The longest that keys are held for the search behind `@`.
@@ -72,7 +70,7 @@ impl App {
     }
 
     pub fn resize(&mut self, size: Size) {
-        self.screen.timeline.set_width(text::width(size));
+        self.screen.resize(size);
         self.effects.push(Effect::Send(Request::Resize(size)));
     }
 
@@ -89,11 +87,9 @@ impl App {
             Event::Preferences(preferences) => self.prefer(preferences.clone()),
             Event::Plugin(PluginEvent::SetDraft(text)) => self.set_draft(text),
             Event::Plugin(PluginEvent::Surfaces(all)) => {
-                for pane in self.screen.surround.follow(all) {
-                    if matches!(pane.surface.place, Place::View { .. }) {
-                        // The user may not have asked for it, so it covers no question.
-                        self.cover.open(Box::new(PluginView::new(pane)), None, &mut self.effects);
-                    }
+                for pane in self.screen.follow_surfaces(all) {
+                    // The user may not have asked for it, so it covers no question.
+                    self.cover.open(Box::new(PluginView::new(pane)), None, &mut self.effects);
                 }
             }
             Event::PickSession => self.open_view(SessionsView::new(self.session_id())),
@@ -105,7 +101,7 @@ impl App {
         let has_session = self.shown.as_ref().is_some_and(Shown::has_content);
         self.screen.prompt.commands.set_has_session(has_session);
         self.screen.apply(event);
-        let clashes = self.screen.shortcuts.take_clashes().map(PluginRequest::KeyClashes);
+        let clashes = self.screen.shortcuts().take_clashes().map(PluginRequest::KeyClashes);
         self.effects.extend(clashes.map(|it| Effect::Send(Request::Plugin(it))));
     }
 
@@ -122,10 +118,7 @@ impl App {
         let about_to_exit = mem::take(&mut self.about_to_exit);
         self.attention.key_pressed();
         self.shown.iter_mut().for_each(Shown::draft_may_have_changed);
-        let bound = match &typed {
-            Input::Key(key) => Input::Key(self.screen.keymap.translate(*key)),
-            paste => paste.clone(),
-        };
+        let bound = self.screen.translate(&typed);
         let (action, covered) = (bound.action(), self.is_covered());
         let nothing_to_delete = !covered && self.screen.has_no_text();
         let at_prompt = !covered && self.screen.dialogs.top().is_none();
@@ -240,8 +233,8 @@ impl App {
     /// Tells whether the key was one of a plugin's, or the second of two that are nobody's.
     fn shortcut(&mut self, typed: &Input) -> bool {
         let Input::Key(key) = typed else { return false };
-        let was_second = self.screen.shortcuts.awaits_second();
-        let Some(name) = self.screen.shortcuts.command(*key) else { return was_second };
+        let was_second = self.screen.shortcuts().awaits_second();
+        let Some(name) = self.screen.shortcuts().command(*key) else { return was_second };
         self.submit(format!("/{name}"), false);
         true
     }
@@ -252,31 +245,33 @@ impl App {
     }
 
     fn prompt_key(&mut self, key: Key, action: Option<Action>, about_to_exit: bool) {
-        let Screen { prompt, status, surround, dialogs, .. } = &mut self.screen;
+        let (is_running, has_waiting) = (self.screen.is_running(), self.screen.has_waiting());
+        let Screen { prompt, dialogs, .. } = &mut self.screen;
         match action {
-            Some(Action::Queue) if !status.is_running() || prompt.is_command() => {}
+            Some(Action::Queue) if !is_running || prompt.is_command() => {}
             Some(Action::Submit | Action::Queue) => {
                 if let Some(text) = prompt.take() {
                     self.submit(text, action == Some(Action::Queue));
                 }
             }
             Some(Action::Dismiss) => self.send(Request::Interrupt),
-            Some(Action::Previous) if prompt.is_empty() && surround.has_waiting() => {
+            Some(Action::Previous) if prompt.is_empty() && has_waiting => {
                 self.send(Request::Unqueue);
             }
             Some(Action::CycleMode) => {
-                self.effects
-                    .extend(status.cycle_mode().map(|mode| Effect::Send(Request::SetMode(mode))));
+                self.effects.extend(
+                    self.screen.cycle_mode().map(|mode| Effect::Send(Request::SetMode(mode))),
+                );
             }
             Some(Action::SearchHistory) => dialogs.open(Aside::history(prompt.history())),
             Some(Action::Palette) => self.screen.open_palette(),
-            Some(Action::PluginKey) => self.screen.shortcuts.begin_two_strokes(),
+            Some(Action::PluginKey) => self.screen.shortcuts().begin_two_strokes(),
             Some(Action::ExpandPaste) if prompt.expand_pastes() => {}
             Some(Action::ExternalEditor | Action::ExpandPaste) => {
                 self.effects.push(Effect::EditDraft(prompt.draft()))
             }
             Some(Action::Cancel) if !prompt.is_empty() => _ = prompt.take(),
-            Some(Action::Cancel) if status.is_running() => self.send(Request::Interrupt),
+            Some(Action::Cancel) if is_running => self.send(Request::Interrupt),
             Some(Action::Cancel) if about_to_exit => self.leave(Exit::Quit),
             Some(Action::Cancel) => self.about_to_exit = true,
             _ => prompt.input(Input::Key(key)),
@@ -286,7 +281,7 @@ impl App {
     fn answer(&mut self, typed: &Input, bound: Input) {
         // Merely to answer "no" would let the run go on.
         if typed.action() == Some(Action::Cancel)
-            && self.screen.status.is_running()
+            && self.screen.is_running()
             && self.screen.dialogs.plugin_asks()
         {
             self.send(Request::Interrupt);
@@ -312,10 +307,7 @@ impl App {
             if previous.keeps(&screen.prompt.draft()) {
                 screen.prompt.set_draft("");
             }
-            let name = self.attention.name_of(&view.id).unwrap_or("New session");
-            let label = text::row(format!("── {name}"), theme::QUIET);
-            screen.timeline.settle();
-            screen.timeline.add_rows(vec![text::clip(label, screen.timeline.width())]);
+            screen.mark_session(self.attention.name_of(&view.id).unwrap_or("New session"));
         }
         if !view.draft.is_empty() {
             screen.prompt.restore(&view.draft);
@@ -328,7 +320,7 @@ impl App {
         let Some(id) = self.shown.as_ref().map(Shown::id) else { return };
         let sessions = self.attention.sessions().iter();
         let others = sessions.filter(|it| it.id != id).map(|it| it.standing).collect();
-        self.screen.status.set_others(others, self.screen.keymap.key_for(Action::Sessions));
+        self.screen.show_others(others);
         if self.preferences.title {
             self.effects.push(Effect::Tell(Message::Title(self.attention.title(id))));
         }
@@ -336,10 +328,7 @@ impl App {
 
     fn prefer(&mut self, preferences: Preferences) {
         if preferences.keys != self.preferences.keys {
-            let problems;
-            (self.screen.keymap, problems) = Keymap::new(&preferences.keys);
-            problems.into_iter().for_each(|problem| self.notify(Tone::Warning, problem));
-            self.screen.bind_shortcuts();
+            self.screen.set_keys(&preferences.keys);
         }
         self.effects.push(Effect::Tell(Message::Theme(preferences.theme)));
         self.preferences = preferences;

@@ -1,6 +1,6 @@
 //! The inline screen: its parts, what the engine's events do to them, and how they share the rows.
 
-use std::time::Instant;
+use std::{collections::BTreeMap, time::Instant};
 
 use super::{
     aside::Aside,
@@ -11,13 +11,17 @@ use super::{
     shortcuts::Shortcuts,
     signals::Waker,
     status_line::StatusLine,
+    surfaces::Pane,
     surround::Surround,
-    terminal::Frame,
+    terminal::{Frame, Input},
     text::{self, Panel, Row},
     theme,
     timeline::{self, Timeline},
 };
-use crate::protocol::{Entry, Event, Item, PluginEvent, Region, SessionView, Size, Tone};
+use crate::protocol::{
+    Entry, Event, Item, PermissionMode, Place, PluginEvent, Region, SessionView, Size, Standing,
+    Surface, Tone,
+};
 
 /// From this many rows on, a blank one sets the status line apart.
 const ROOMY: usize = 16;
@@ -26,14 +30,15 @@ const MOST_WAITING_ROWS: usize = 5;
 /// More than anyone types, and less than a large paste.
 const MOST_UNSENT_ROWS: usize = 100;
 
+/// Keys go straight to the prompt and the dialogs. The other parts are its own to keep in step.
 pub struct Screen {
-    pub timeline: Timeline,
     pub prompt: Prompt,
-    pub status: StatusLine,
-    pub surround: Surround,
     pub dialogs: Dialogs,
-    pub keymap: Keymap,
-    pub shortcuts: Shortcuts,
+    timeline: Timeline,
+    status: StatusLine,
+    surround: Surround,
+    keymap: Keymap,
+    shortcuts: Shortcuts,
     /// What the palette lists of the settings, by `PLUGIN.KEY`.
     settings: Vec<(String, Item)>,
 }
@@ -138,8 +143,63 @@ impl Screen {
         dialogs.open(Aside::palette(status.items(), &prompt.commands, settings, shortcuts));
     }
 
+    pub fn resize(&mut self, size: Size) {
+        self.timeline.set_width(text::width(size));
+    }
+
+    pub fn is_running(&self) -> bool {
+        self.status.is_running()
+    }
+
+    /// Whether prompts wait for their turn.
+    pub fn has_waiting(&self) -> bool {
+        self.surround.has_waiting()
+    }
+
+    /// The mode to switch to.
+    pub fn cycle_mode(&mut self) -> Option<PermissionMode> {
+        self.status.cycle_mode()
+    }
+
+    /// Takes in the plugins' surfaces, and gives the views that are new, which it does not show.
+    pub fn follow_surfaces(&mut self, all: &[Surface]) -> Vec<Pane> {
+        let is_view = |pane: &Pane| matches!(pane.surface.place, Place::View { .. });
+        self.surround.follow(all).into_iter().filter(is_view).collect()
+    }
+
+    /// Marks the place where another session takes over.
+    pub fn mark_session(&mut self, name: &str) {
+        let label = text::row(format!("── {name}"), theme::QUIET);
+        self.timeline.settle();
+        self.timeline.add_rows(vec![text::clip(label, self.timeline.width())]);
+    }
+
+    /// How the sessions behind this one stand.
+    pub fn show_others(&mut self, standings: Vec<Standing>) {
+        self.status.set_others(standings, self.keymap.key_for(Action::Sessions));
+    }
+
+    /// What the user's bindings make of it.
+    pub fn translate(&self, typed: &Input) -> Input {
+        match typed {
+            Input::Key(key) => Input::Key(self.keymap.translate(*key)),
+            paste => paste.clone(),
+        }
+    }
+
+    pub fn shortcuts(&mut self) -> &mut Shortcuts {
+        &mut self.shortcuts
+    }
+
+    pub fn set_keys(&mut self, keys: &BTreeMap<String, Vec<String>>) {
+        let problems;
+        (self.keymap, problems) = Keymap::new(keys);
+        problems.iter().for_each(|problem| self.timeline.notify(Tone::Warning, problem));
+        self.bind_shortcuts();
+    }
+
     /// After the commands or the user's keys have changed.
-    pub fn bind_shortcuts(&mut self) {
+    fn bind_shortcuts(&mut self) {
         for clash in self.shortcuts.bind(self.prompt.commands.all(), &self.keymap) {
             self.timeline.notify(Tone::Warning, &clash);
         }
