@@ -81,6 +81,21 @@ fn an_old_rust_and_a_missing_linker_are_named_with_their_remedies() {
 }
 
 #[test]
+fn a_registry_that_cannot_be_reached_is_named_with_its_remedy() {
+    let mut world = World::new();
+    let (home, origin) = (world.elsewhere().join("cargo"), &world.model.origin);
+    world.model.serve_page("/config.json", Reply::error(503, "Down."));
+    let config = format!(
+        "net.retry = 0\nsource.crates-io.replace-with = \"down\"\nsource.down.registry = \"sparse+{origin}/\""
+    );
+    world.write(home.join("config.toml"), config);
+    world.set("CARGO_HOME", home);
+    install(&world, "one", &answering(""));
+    world.altatui(&["plugin", "build", "one"]).exits(1, "check the network, then reload");
+    assert!(!world.model.gets().is_empty());
+}
+
+#[test]
 fn an_edit_is_built_whatever_its_time_stamp_and_however_it_was_saved() {
     let world = world();
     install(&world, "one", &answering("aaa"));

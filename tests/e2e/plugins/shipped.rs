@@ -96,8 +96,8 @@ fn another_version_of_the_binary_copied_alone_rebuilds_plugins_with_the_api_insi
 }
 
 #[test]
-fn the_reference_has_every_method_of_a_plugin_and_its_context_and_its_example_builds() {
-    let (world, reference) = (world(), include_str!("../../../docs/plugin-api.md"));
+fn the_reference_has_every_method_of_a_plugin_and_its_context_and_its_dial_turns() {
+    let world = world();
     let pages = names_in("docs").into_iter().filter(|name| name.starts_with("plugin"));
     let manual: String = pages
         .map(|name| world.read(format!("{}/docs/{name}", env!("CARGO_MANIFEST_DIR"))))
@@ -111,15 +111,37 @@ fn the_reference_has_every_method_of_a_plugin_and_its_context_and_its_example_bu
             assert!(is_named, "the docs lack {owner}::{method}");
         }
     }
-    install(
-        &world,
-        "example",
-        reference.split("```rust").nth(1).unwrap().split("```").next().unwrap(),
-    );
-    world.altatui(&["plugin", "build", "example"]).succeeds();
     let page = include_str!("../../../docs/plugin-ui.md");
     install(&world, "dial", page.split("```rust").nth(1).unwrap().split("```").next().unwrap());
     let tried =
         world.altatui(&["plugin", "run", "dial", "dial", "--keys", "down enter"]).succeeds();
     assert_has(tried.stdout.split("above the prompt").nth(1).unwrap(), "60%");
+}
+
+/// As modules of one plugin, so that they take one build. The tutorial's have a test of their own.
+#[test]
+fn every_rust_example_in_the_docs_compiles() {
+    let (world, mut source) = (world(), answering(""));
+    let pages = names_in("docs").into_iter().filter(|it| it.ends_with(".md"));
+    let pages = pages.filter(|it| it != "plugin-tutorial.md").map(|it| format!("docs/{it}"));
+    for page in pages.chain(["README.md", "templates/skill.md"].map(String::from)) {
+        let text = world.read(Path::new(env!("CARGO_MANIFEST_DIR")).join(&page));
+        for (index, block) in text.split("\n```rust\n").skip(1).enumerate() {
+            let code = block.split_once("\n```").unwrap().0;
+            // A part of a plugin is a chain of its methods, or code that has it and a context at hand.
+            let receiver = if code.starts_with('.') { "plugin" } else { "" };
+            let items = match code.contains("fn main()") || code.starts_with("//!") {
+                true => code.into(),
+                false => format!(
+                    "use alta_plugin_api::prelude::*;\n\
+                     async fn part(plugin: Plugin, cx: Context) -> Result {{\n{receiver}{code};\nOk(())\n}}"
+                ),
+            };
+            let name = page.to_lowercase().replace(['/', '-', '.'], "_");
+            source += &format!("mod {name}_{index} {{\n{items}\n}}\n");
+        }
+    }
+    assert_has(&source, "cx.data(");
+    install(&world, "examples", &source);
+    world.altatui(&["plugin", "build", "examples"]).succeeds();
 }

@@ -33,3 +33,13 @@ fn held_run(world: &World) -> (Terminal, Gate) {
 fn prompt_in(world: &World, index: usize) -> String {
     world.model.request(index).said_by("user").pop().unwrap()
 }
+
+/// Cursor moves, erasing, inserted rows, styles and modes: no query and no scroll region.
+#[track_caller]
+fn assert_plain_sequences(terminal: &Terminal) {
+    for sequence in terminal.output().split('\x1b').skip(1) {
+        let command =
+            sequence.trim_start_matches(|c: char| "[?;".contains(c) || c.is_ascii_digit());
+        assert!(command.starts_with(['A', 'C', 'G', 'J', 'K', 'L', 'm', 'h', 'l']), "{sequence:?}");
+    }
+}

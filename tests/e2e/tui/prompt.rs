@@ -2,7 +2,7 @@
 
 use insta::assert_snapshot;
 
-use super::{held_run, prompt_in};
+use super::{assert_plain_sequences, held_run, prompt_in};
 use crate::support::{
     Reply, World, assert_has, assert_lacks, terminal::*, wait_until, world::BINARY,
 };
@@ -268,10 +268,5 @@ fn a_terminal_is_asked_nothing_and_its_late_replies_do_nothing() {
         .wait_for("› ab\n");
     gate.open();
     terminal.wait_for("Working done.");
-    // Cursor moves, erasing, inserted rows, styles and modes: no query and no scroll region.
-    for sequence in terminal.output().split('\x1b').skip(1) {
-        let command =
-            sequence.trim_start_matches(|c: char| "[?;".contains(c) || c.is_ascii_digit());
-        assert!(command.starts_with(['A', 'C', 'G', 'J', 'K', 'L', 'm', 'h', 'l']), "{sequence:?}");
-    }
+    assert_plain_sequences(&terminal);
 }

@@ -4,7 +4,7 @@ use insta::assert_snapshot;
 use serde_json::json;
 use vt100::Color;
 
-use super::held_run;
+use super::{assert_plain_sequences, held_run};
 use crate::support::{
     Reply, World, assert_has, assert_lacks, model::Gate, terminal::*, wait_until, world::AUTO,
 };
@@ -71,7 +71,7 @@ fn a_running_command_shows_its_output_and_esc_ends_it() {
 }
 
 #[test]
-fn rows_taller_than_the_screen_are_written_once() {
+fn rows_taller_than_the_screen_are_written_once_and_scroll_by_newlines() {
     let numbered = |form: &str| {
         (0..60).map(|number| form.replace('N', &format!("{number:02}"))).collect::<String>()
     };
@@ -81,6 +81,7 @@ fn rows_taller_than_the_screen_are_written_once() {
         format!("```\n|h|\n|-|\n{}", numbered("|cellN|\n")),
     ];
     let (world, gates) = (World::new(), [(); 3].map(|()| Gate::default()));
+    world.configure("[ui]\ntitle = false\nnotify = false");
     let reply = blocks
         .iter()
         .zip(&gates)
@@ -97,6 +98,7 @@ fn rows_taller_than_the_screen_are_written_once() {
         assert_has(terminal.history(), &numbered(&format!("{kind}N\n")));
         assert_eq!(terminal.output().matches(kind).count(), 60, "{kind}");
     }
+    assert_plain_sequences(&terminal);
 }
 
 #[test]
