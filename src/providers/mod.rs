@@ -17,6 +17,7 @@ mod message;
 mod model;
 mod openai_chat;
 mod openai_responses;
+mod pace;
 mod presets;
 mod provider;
 mod server;

@@ -14,6 +14,7 @@ use super::{
     assembler::Assembler,
     auth::Credential,
     error, http, listing,
+    pace::paced,
     stream::{self, Patience},
 };
 
@@ -116,7 +117,7 @@ impl Server {
         } else if media_type.starts_with("application/json") {
             stream::decode_whole(wire, patience.wait(read_body(response)).await??, reply).await
         } else {
-            stream::decode(wire, response.bytes_stream(), patience, reply).await
+            stream::decode(wire, paced(response.bytes_stream()), patience, reply).await
         }
     }
 
