@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::ensure;
-use rusqlite::{Connection, TransactionBehavior};
+use rusqlite::{Connection, TransactionBehavior, config::DbConfig};
 
 /// Each step takes the schema from its index to the next version. A released step never changes.
 const MIGRATIONS: &[&str] = &[
@@ -46,6 +46,8 @@ pub(super) fn open(file: &Path) -> anyhow::Result<Connection> {
     }
     let mut connection = Connection::open(file)?;
     connection.busy_timeout(Duration::from_secs(20))?;
+    // Otherwise a cached statement is planned anew for each value that is bound to it.
+    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     connection.execute_batch("PRAGMA synchronous = FULL; PRAGMA cache_size = -512")?;
     // WAL needs shared memory, which machines that share a folder do not have. To the one that
     // serves the folder it is a local disk, so the others leave a mark.
