@@ -126,12 +126,13 @@ impl Checkpoint {
                 before
                     .entry(path.into())
                     .or_insert_with(|| old.earlier(root, path, *began, &ignored));
-                let came_or_went = |it: &&Path| old.has_folder(it) != new.has_folder(it);
-                folders.extend(path.ancestors().skip(1).filter(came_or_went).map(Into::into));
             }
             let uncovered =
                 self.named_later.iter().filter(|(path, _)| !old.has(path) && !new.has(path));
             before.extend(uncovered.map(|(path, version)| (path.clone(), *version)));
+            let came_or_went = |it: &&Path| old.has_folder(it) != new.has_folder(it);
+            let above = before.keys().flat_map(|path| path.ancestors().skip(1));
+            folders.extend(above.filter(came_or_went).map(Into::into));
         }
         let mut changes = Vec::new();
         for (path, before) in before {

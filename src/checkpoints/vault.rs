@@ -48,8 +48,6 @@ const SCHEMA: &str = "
     ) WITHOUT ROWID;
     CREATE TABLE IF NOT EXISTS gaps (history TEXT, turn INTEGER, PRIMARY KEY (history, turn)) WITHOUT ROWID;
 ";
-/// In `gaps`, for the turns that changed nothing that is covered, and so have no number.
-const NO_TURN: i64 = 0;
 
 /// Dropped without [`Self::commit`], it leaves nothing behind.
 pub(super) struct Vault(Connection);
@@ -128,12 +126,14 @@ impl Vault {
     /// named the file, else to the one that ended first.
     pub fn add_turn(&self, history: &str, follows: i64, turn: &Turn) -> anyhow::Result<()> {
         let Turn { title, changes, folders, has_gaps } = turn;
-        let note_gaps = |turn: i64| {
-            let sql = "INSERT OR IGNORE INTO gaps SELECT ?, ? WHERE ?";
-            self.run(sql, params![history, turn, has_gaps])
+        // A turn with no change has no number. An undo of the one before it passes over it.
+        let note_gaps = || {
+            let sql = "INSERT OR IGNORE INTO gaps SELECT ?1,
+                (SELECT coalesce(max(number), 0) FROM turns WHERE history = ?1 AND NOT undone) WHERE ?2";
+            self.run(sql, params![history, has_gaps])
         };
         if changes.is_empty() {
-            return note_gaps(NO_TURN);
+            return note_gaps();
         }
         self.run("DELETE FROM turns WHERE history = ? AND undone", [history])?;
         self.run("INSERT INTO turns (history, title) VALUES (?, ?)", [history, title])?;
@@ -150,7 +150,7 @@ impl Vault {
             let values = params![turn, folder.as_os_str().as_bytes()];
             self.run("INSERT INTO folders VALUES (?, ?)", values)
         })?;
-        note_gaps(turn)?;
+        note_gaps()?;
         let shared = "DELETE FROM changes AS it WHERE turn > ?1 AND NOT is_ours AND EXISTS (
             SELECT 1 FROM changes other WHERE other.turn IN (SELECT number FROM turns WHERE number > ?1)
             AND other.path = it.path AND other.after IS it.after AND (other.is_ours OR other.turn < it.turn))";

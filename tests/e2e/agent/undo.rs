@@ -202,3 +202,22 @@ fn what_is_not_covered_is_told_only_where_there_may_be_any() {
     assert_has(undo_twice(outside), "Not covered");
     assert_has(undo_twice(vec![Reply::shell("touch ignored")]), "nothing to undo. Not covered");
 }
+
+#[test]
+fn an_undo_that_passes_over_a_later_command_says_what_is_not_covered() {
+    let world = World::new();
+    world.write(".gitignore", "ignored");
+    world.results(AUTO, [Reply::write("inside", "x")]);
+    world.results(&[AUTO, &["--continue"]].concat(), [Reply::shell("touch ignored")]);
+    Terminal::open(&world, &["--continue"]).submit("/undo").wait_for("Not covered");
+    assert!(!world.has("inside") && world.has("ignored"));
+}
+
+#[test]
+fn a_folder_that_a_command_made_goes_with_the_ignored_file_that_an_edit_put_there() {
+    let world = World::new();
+    world.write(".gitignore", "*.log");
+    let calls = [Reply::shell("mkdir made"), Reply::write("made/x.log", "x")];
+    after(&world, calls).submit("/undo").wait_for("Undid");
+    assert!(!world.has("made"));
+}
