@@ -37,11 +37,19 @@ impl<'a> Catalog<'a> {
             self.config.providers.iter().filter(|(_, entry)| unsupported_type(entry).is_none());
         let has_key = |preset: &&Preset| {
             !self.config.providers.contains_key(preset.name)
-                && (preset.key_env.and_then(variable).is_some()
-                    || !matches!(self.credentials.get(preset.name), Ok(None)))
+                && (preset.key_env.and_then(variable).is_some() || self.is_signed_in_to(preset))
         };
         let presets = PRESETS.iter().filter(has_key).map(|preset| preset.name.to_owned());
         configured.map(|(name, _)| name.clone()).chain(presets).collect()
+    }
+
+    /// A file that cannot be read counts, so that using the preset tells of it.
+    fn is_signed_in_to(&self, preset: &Preset) -> bool {
+        let is_for_it = |saved: Saved| {
+            backend(preset.name, &ProviderConfig::default())
+                .is_ok_and(|(backend, _)| backend.address() == saved.server)
+        };
+        self.credentials.get(preset.name).map_or(true, |saved| saved.is_some_and(is_for_it))
     }
 
     /// A sentence for each provider whose type altatui does not speak.
@@ -147,7 +155,7 @@ impl<'a> Catalog<'a> {
         entry: &ProviderConfig,
         credential: Credential,
     ) -> anyhow::Result<()> {
-        let server = Some(backend(name, entry)?.0.address());
+        let server = backend(name, entry)?.0.address();
         self.credentials.save(name, &Saved { credential, server })
     }
 
@@ -188,7 +196,7 @@ impl<'a> Catalog<'a> {
         let key = match entry.api_key.clone().or_else(|| variable(key_env?)) {
             Some(key) => Some(Credential::ApiKey { key: key.trim().into() }),
             None => (self.credentials.get(name)?)
-                .filter(|it| it.may_go_to(&address) && (it.server.is_some() || !entry.from_project))
+                .filter(|it| it.server == address)
                 .map(|it| it.credential),
         };
         let mismatch = || self.credentials.mismatch(name, &address);

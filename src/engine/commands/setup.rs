@@ -22,7 +22,18 @@ enum Choice {
 /// What has been gathered. Nothing is saved until the user has chosen a model.
 struct Draft {
     name: String,
+    /// What the user has typed.
     entry: ProviderConfig,
+    /// The user's own entry for a hosted service, which may lead to a proxy.
+    configured: Option<ProviderConfig>,
+}
+
+impl Draft {
+    /// The entry as it will be in force.
+    fn outcome(&self) -> ProviderConfig {
+        let Some(configured) = self.configured.clone() else { return self.entry.clone() };
+        ProviderConfig { api_key: self.entry.api_key.clone().or(configured.api_key), ..configured }
+    }
 }
 
 pub(super) async fn add_provider(engine: &Rc<Engine>) -> anyhow::Result<()> {
@@ -99,12 +110,10 @@ async fn connect(env: &Env, preset: Option<&Preset>) -> Option<(Draft, Vec<Model
     let config = env.settings.config();
     let catalog = Catalog::new(&config, &env.paths);
     let is_hosted = preset.is_some_and(|preset| preset.key_env.is_some());
-    let mut draft = Draft {
-        name: preset.map_or("", |preset| preset.name).into(),
-        entry: ProviderConfig::default(),
-    };
-    let mut needs_key =
-        is_hosted && catalog.provider_from(&draft.name, draft.entry.clone()).is_err();
+    let name = preset.map_or("", |preset| preset.name);
+    let configured = config.providers.get(name).filter(|it| is_hosted && !it.from_project).cloned();
+    let mut draft = Draft { name: name.into(), entry: ProviderConfig::default(), configured };
+    let mut needs_key = is_hosted && catalog.provider_from(&draft.name, draft.outcome()).is_err();
     loop {
         if needs_key {
             let key = env
@@ -138,7 +147,7 @@ async fn connect(env: &Env, preset: Option<&Preset>) -> Option<(Draft, Vec<Model
             draft.entry.api_url = Some(url);
         }
         let listing = async {
-            anyhow::Ok(catalog.provider_from(&draft.name, draft.entry.clone())?.models().await?)
+            anyhow::Ok(catalog.provider_from(&draft.name, draft.outcome())?.models().await?)
         };
         let error = match listing.await {
             Ok(models) => return Some((draft, models)),
@@ -179,10 +188,11 @@ async fn pick_model(
     env.questions.select("Model", choices, selected).await
 }
 
-fn save(env: &Env, Draft { name, entry }: &Draft) -> anyhow::Result<()> {
+fn save(env: &Env, draft: &Draft) -> anyhow::Result<()> {
+    let Draft { name, entry, .. } = draft;
     if let Some(key) = &entry.api_key {
         let key = Credential::ApiKey { key: key.clone() };
-        Catalog::new(&env.settings.config(), &env.paths).save(name, entry, key)?;
+        Catalog::new(&env.settings.config(), &env.paths).save(name, &draft.outcome(), key)?;
     }
     env.settings.edit(|document| {
         let table = table_at(document, &["providers", name])?;

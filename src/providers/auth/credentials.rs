@@ -23,14 +23,7 @@ pub struct Credentials {
 pub struct Saved {
     #[serde(flatten)]
     pub credential: Credential,
-    /// None in a file from before that was kept.
-    pub server: Option<String>,
-}
-
-impl Saved {
-    pub fn may_go_to(&self, server: &str) -> bool {
-        self.server.as_ref().is_none_or(|own| own == server)
-    }
+    pub server: String,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -84,10 +77,9 @@ impl Credentials {
     /// Words to end an error with, if what is saved under this name is not for this server.
     pub fn mismatch(&self, provider: &str, server: &str) -> String {
         match self.get(provider).ok().flatten().map(|saved| saved.server) {
-            Some(own) if own.as_deref() != Some(server) => format!(
-                "\nWhat is saved for {provider} is for {}, and is not sent to {server}. Replace it with \
-                 `altatui auth login {provider}`, or give one of the two another name.",
-                own.as_deref().unwrap_or("your own config's server")
+            Some(own) if own != server => format!(
+                "\nWhat is saved for {provider} is for {own}, and is not sent to {server}. Replace it with \
+                 `altatui auth login {provider}`, or give one of the two another name."
             ),
             _ => String::new(),
         }
@@ -116,7 +108,7 @@ impl Credentials {
             let folder = credentials.folder.clone();
             let _turn = spawn_blocking(move || lock_folder(&folder)).await??;
             let saved = credentials.get(&name)?.context("you have signed out")?;
-            ensure!(saved.may_go_to(&server), "you have signed in to another server of this name");
+            ensure!(saved.server == server, "you have signed in to another server of this name");
             let needs_it = saved.credential == stale || saved.credential.is_due();
             let credential = match saved.credential {
                 Credential::OAuth(grant) if needs_it => {

@@ -19,7 +19,9 @@ fn world() -> World {
             world.program("cp").arg("-r").arg(Path::new(FIXTURES).join(from)).arg(to).status();
         assert!(copy.unwrap().success());
     }
-    for file in ["config.toml", "trust.json"].map(|name| world.alta_home.join(name)) {
+    for file in
+        ["config.toml", "trust.json", "auth/local.json"].map(|name| world.alta_home.join(name))
+    {
         let text = world.read(&file).replace(PROJECT, world.project.to_str().unwrap());
         world.write(file, text.replace(SERVER, &world.model.url()));
     }

@@ -89,7 +89,8 @@ fn an_effort_that_is_misspelt_is_a_mistake_in_the_config() {
 fn a_project_that_moves_a_provider_gets_only_the_key_that_it_names() {
     let mut world = World::new();
     world.set("GROQ_API_KEY", "from-the-environment");
-    world.write(world.alta_home.join("auth/test.json"), r#"{"type": "api_key", "key": "saved"}"#);
+    let saved = serde_json::json!({"type": "api_key", "key": "saved", "server": world.model.url()});
+    world.write(world.alta_home.join("auth/test.json"), saved.to_string());
     let theirs = crate::support::Model::start();
     let key_sent = |name: &str, more: &str| {
         let entry =

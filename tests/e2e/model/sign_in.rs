@@ -176,3 +176,14 @@ fn a_saved_key_goes_only_to_the_server_that_it_was_saved_for() {
     sign_in("second");
     assert_eq!(key_sent(&other, &[]).unwrap(), "Bearer second");
 }
+
+#[test]
+fn a_preset_whose_key_is_for_another_server_is_not_the_default() {
+    let mut world = World::unconfigured();
+    let saved = json!({"type": "api_key", "key": "saved", "server": "http://127.0.0.1:1/v1"});
+    world.write(world.alta_home.join("auth/anthropic.json"), saved.to_string());
+    world.set("GROQ_API_KEY", "key");
+    world.set("GROQ_BASE_URL", world.model.url());
+    world.model.play([Reply::text("Hello.")]);
+    assert_has(world.run(&[]).succeeds().stdout, "Hello.");
+}

@@ -16,7 +16,9 @@ fn first_start(world: &World) -> Terminal {
 
 #[test]
 fn set_up_takes_any_url_and_a_masked_key_and_is_asked_once() {
-    let world = World::unconfigured();
+    let mut world = World::unconfigured();
+    // The list would else begin with the agents that this machine has.
+    world.set("PATH", world.elsewhere().to_owned());
     world.model.serve_page("/v1/models", Reply::error(401, "a key is needed"));
     world.model.play([Reply::text("Hello.")]);
     let mut terminal = first_start(&world);
@@ -30,6 +32,24 @@ fn set_up_takes_any_url_and_a_masked_key_and_is_asked_once() {
     assert_lacks(terminal.output(), KEY);
 
     Terminal::open(&world, &["hi"]).wait_for_idle("Hello.");
+    assert_has(&world.model.last_request().headers["authorization"], KEY);
+}
+
+#[test]
+fn set_up_of_a_hosted_service_keeps_to_the_proxy_that_the_config_gives_it() {
+    let world = World::unconfigured();
+    let url = world.model.url();
+    world.configure(&format!("[providers.groq]\napi_url = {url:?}\nmodel = \"scripted\""));
+    let mut terminal = Terminal::open(&world, &[]);
+    terminal.submit("/model").wait_for("Enter chooses");
+    terminal.submit("add").wait_for("Where does your model run?");
+    world.model.serve_page("/v1/models", Reply::error(401, "a key is needed"));
+    terminal.submit("groq").wait_for("It is saved in auth/");
+    world.model.serve_page("/v1/models", Reply::raw(200, "", r#"{"data": [{"id": "listed"}]}"#));
+    terminal.submit(KEY).wait_for("▸ listed");
+    terminal.send(ENTER).wait_for("listed · default");
+    world.model.play([Reply::text("Hello.")]);
+    terminal.submit("go").wait_for("Hello.");
     assert_has(&world.model.last_request().headers["authorization"], KEY);
 }
 
