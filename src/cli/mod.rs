@@ -14,7 +14,6 @@ mod session;
 mod trust;
 
 use std::{
-    ffi::OsString,
     io::{self, Write},
     path::PathBuf,
     process::ExitCode,
@@ -142,12 +141,14 @@ fn parse_and_dispatch() -> anyhow::Result<u8> {
 
 /// A first word that is one slip away from a command would else be sent to the model.
 fn refuse_mistyped_command(cli: &clap::Command) -> anyhow::Result<()> {
-    let Some(Ok(word)) = std::env::args_os().nth(1).map(OsString::into_string) else {
+    let matches = parse_leniently()?;
+    let is_meant = std::env::args_os().any(|argument| argument == "--");
+    let Some(word) = matches.get_one::<String>("prompt").filter(|_| !is_meant) else {
         return Ok(());
     };
     let names = cli.get_subcommands().map(clap::Command::get_name);
-    match names.map(|name| (strsim::damerau_levenshtein(name, &word), name)).min() {
-        Some((1, name)) if !word.starts_with('-') => anyhow::bail!(
+    match names.map(|name| (strsim::damerau_levenshtein(name, word), name)).min() {
+        Some((1, name)) => anyhow::bail!(
             "`{word}` is not a command; did you mean `altatui {name}`? `altatui -- {word}` sends it as a prompt"
         ),
         _ => Ok(()),
@@ -156,14 +157,18 @@ fn refuse_mistyped_command(cli: &clap::Command) -> anyhow::Result<()> {
 
 /// The plugins' commands, in the folder and with the trust that the line asks for.
 fn contributed() -> anyhow::Result<plugin::Contributed> {
-    let lenient =
-        Cli::command().ignore_errors(true).disable_help_flag(true).disable_version_flag(true);
-    let (matches, here) = (lenient.try_get_matches()?, std::env::current_dir()?);
+    let (matches, here) = (parse_leniently()?, std::env::current_dir()?);
     let options = Launch::from_arg_matches(&matches)?.options(None);
     std::env::set_current_dir(matches.get_one::<PathBuf>("folder").unwrap_or(&here))?;
     let paths = Paths::discover();
     std::env::set_current_dir(here)?;
     plugin::Contributed::find(&paths?, options.project_files, options.no_plugins)
+}
+
+/// As much of the line as can be understood without plugins.
+fn parse_leniently() -> clap::error::Result<clap::ArgMatches> {
+    let cli = Cli::command().ignore_errors(true).disable_help_flag(true).disable_version_flag(true);
+    cli.try_get_matches()
 }
 
 fn dispatch(cli: Cli, whole: impl FnOnce() -> clap::Command) -> anyhow::Result<Exit> {

@@ -131,6 +131,7 @@ fn completions_name_the_commands() {
 fn a_mistyped_command_is_not_taken_for_a_prompt() {
     let world = World::new();
     world.altatui(&["sesion"]).exits(2, "did you mean `altatui session`?");
+    world.altatui(&["-C", ".", "sesion"]).exits(2, "did you mean `altatui session`?");
     world.altatui(&["plugins", "list"]).exits(2, "did you mean `altatui plugin`?");
     for prompt in [&["--", "sesion"][..], &["hello"]] {
         world.model.play([Reply::text("Answered.")]);
