@@ -71,4 +71,16 @@ mod tests {
         let bytes: Vec<u8> = pieces.into_iter().flat_map(Result::unwrap).collect();
         assert_eq!(bytes, sent.concat().as_bytes());
     }
+
+    #[tokio::test]
+    async fn a_server_that_pauses_has_all_passed_on_and_is_hung_up_on_with_the_reader() {
+        let (server, mut sent) = mpsc::unbounded_channel::<Result<Bytes, ()>>();
+        let mut pieces = paced(stream::poll_fn(move |cx| sent.poll_recv(cx)));
+        for text in ["first", "in the same frame"] {
+            server.send(Ok(text.into())).unwrap();
+            assert_eq!(pieces.next().await, Some(Ok(text.into())));
+        }
+        drop(pieces);
+        server.closed().await;
+    }
 }

@@ -12,6 +12,7 @@ mod support;
 
 mod aimock;
 mod disks;
+mod hooks;
 mod mcp;
 mod opencode;
 mod sandbox;

@@ -1,7 +1,5 @@
 //! A conversation as the `contents` of the Gemini API.
 
-use std::borrow::Cow;
-
 use serde::Serialize;
 use serde_json::Value;
 
@@ -23,71 +21,88 @@ pub(super) struct Content<'a> {
 #[derive(Serialize)]
 #[serde(untagged, rename_all_fields = "camelCase")]
 enum Part<'a> {
-    Made {
-        #[serde(flatten)]
-        data: Payload<'a>,
+    Text {
+        text: &'a str,
         #[serde(skip_serializing_if = "Option::is_none")]
-        thought_signature: Option<Cow<'a, Value>>,
+        thought_signature: Option<&'a Value>,
+    },
+    Picture {
+        inline_data: Blob<'a>,
+    },
+    Call {
+        function_call: Call<'a>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        thought_signature: Option<&'a str>,
+    },
+    Response {
+        function_response: Response<'a>,
     },
     AsReceived(&'a Value),
 }
 
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
-enum Payload<'a> {
-    Text(&'a str),
-    InlineData { mime_type: &'a str, data: &'a str },
-    FunctionCall { id: &'a str, name: &'a str, args: Value },
-    FunctionResponse { id: &'a str, name: &'a str, response: Response<'a> },
+#[serde(rename_all = "camelCase")]
+struct Blob<'a> {
+    mime_type: &'a str,
+    data: &'a str,
+}
+
+#[derive(Serialize)]
+struct Call<'a> {
+    id: &'a str,
+    name: &'a str,
+    args: Value,
+}
+
+#[derive(Serialize)]
+struct Response<'a> {
+    id: &'a str,
+    name: &'a str,
+    response: Printed<'a>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-enum Response<'a> {
+enum Printed<'a> {
     Output(&'a str),
     Error(&'a str),
 }
 
 pub(super) fn contents<'a>(turns: &'a [Turn]) -> Vec<Content<'a>> {
-    let unsigned = |data| Part::Made { data, thought_signature: None };
     let contents = alternating(turns.iter().map(|turn| match turn {
         Turn::User(user) => {
-            let data = user.images.iter().map(picture).chain([Payload::Text(&user.text)]);
-            ("user", data.map(unsigned).collect())
+            let text = Part::Text { text: &user.text, thought_signature: None };
+            ("user", user.images.iter().map(picture).chain([text]).collect())
         }
         Turn::Assistant(pieces) => ("model", model_parts(pieces)),
         Turn::Results(outcomes) => {
             let pictures = outcomes.iter().flat_map(|it| it.images).map(picture);
-            ("user", outcomes.iter().map(response).chain(pictures).map(unsigned).collect())
+            ("user", outcomes.iter().map(response).chain(pictures).collect())
         }
     }));
     contents.into_iter().map(|(role, parts)| Content { role, parts }).collect()
 }
 
-fn picture(image: &Image) -> Payload<'_> {
-    Payload::InlineData { mime_type: &image.media_type, data: &image.base64 }
+fn picture(image: &Image) -> Part<'_> {
+    Part::Picture { inline_data: Blob { mime_type: &image.media_type, data: &image.base64 } }
 }
 
-fn response<'a>(Outcome { id, name, text, is_error, .. }: &'a Outcome) -> Payload<'a> {
-    let response = if *is_error { Response::Error(text) } else { Response::Output(text) };
-    Payload::FunctionResponse { id, name, response }
+fn response<'a>(Outcome { id, name, text, is_error, .. }: &'a Outcome) -> Part<'a> {
+    let response = if *is_error { Printed::Error(text) } else { Printed::Output(text) };
+    Part::Response { function_response: Response { id, name, response } }
 }
 
 fn model_parts<'a>(pieces: &'a [Piece]) -> Vec<Part<'a>> {
-    // Only the first call of a step is signed, and it must be.
-    let mut stand_in = Some(FOREIGN_SIGNATURE);
+    let mut for_first_call = Some(FOREIGN_SIGNATURE);
     let part = |piece: &'a Piece| match piece {
-        Piece::Text { text, opaque } => Part::Made {
-            data: Payload::Text(text),
-            thought_signature: present(opaque).map(Cow::Borrowed),
-        },
+        Piece::Text { text, opaque } => Part::Text { text, thought_signature: present(opaque) },
         Piece::Reasoning { opaque } => Part::AsReceived(opaque),
-        Piece::Call { id, call, opaque } => Part::Made {
-            data: Payload::FunctionCall { id, name: name_of(call), args: arguments_object(call) },
-            thought_signature: present(opaque)
-                .map(Cow::Borrowed)
-                .or(stand_in.take().map(|it| Cow::Owned(it.into()))),
-        },
+        Piece::Call { id, call, opaque } => {
+            // Only the first call of a step is signed, and it must be.
+            let stand_in = for_first_call.take();
+            let function_call = Call { id, name: name_of(call), args: arguments_object(call) };
+            Part::Call { function_call, thought_signature: opaque.as_str().or(stand_in) }
+        }
     };
     pieces.iter().map(part).collect()
 }

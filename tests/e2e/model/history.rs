@@ -65,6 +65,21 @@ fn reasoning_returns_to_its_model_after_a_resume_and_goes_to_no_other() {
 }
 
 #[test]
+fn gemini_gets_a_signature_on_the_first_call_of_a_step_also_if_another_model_made_it() {
+    let world = World::speaking("google-genai", "");
+    let signatures = || {
+        let sent = world.model.last_request().json();
+        let parts = sent["contents"][1]["parts"].as_array().unwrap().iter();
+        let calls = parts.filter(|part| part["functionCall"].is_object());
+        calls.map(|call| call["thoughtSignature"].clone()).collect::<Value>()
+    };
+    world.results(&[], [Reply::shell("ls").and_call("list_dir", json!({})).thinking("ponder")]);
+    assert_eq!(signatures(), json!(["signed:ponder", null]));
+    world.results(&["--continue", "--model", "test:other"], []);
+    assert_eq!(signatures(), json!(["skip_thought_signature_validator", null]));
+}
+
+#[test]
 fn reasoning_details_that_came_in_pieces_return_whole_after_a_resume() {
     let world = World::new();
     let delta = |delta: Value| json!({"choices": [{ "delta": delta }]});
