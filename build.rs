@@ -6,7 +6,7 @@ const SCRIPT: &str = "link/code-order.ld";
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={SCRIPT}");
-    if env::var("PROFILE")? == "release" && links_with_lld()? {
+    if env::var("PROFILE")? == "release" && links_with_lld().unwrap_or(false) {
         println!("cargo::rustc-link-arg-bins=-T{}", fs::canonicalize(SCRIPT)?.display());
     }
     Ok(())

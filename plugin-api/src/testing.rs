@@ -31,9 +31,8 @@ use std::{
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use tokio::{
-    runtime::{self, Runtime},
+    runtime::{Builder, LocalOptions, LocalRuntime},
     sync::mpsc,
-    task::LocalSet,
 };
 
 use self::screen::Screen;
@@ -52,8 +51,7 @@ use crate::{
 /// Saved data is kept in memory. No SQL is run: see [`rows`](Self::rows) and
 /// [`statements`](Self::statements).
 pub struct TestKit {
-    tasks: LocalSet,
-    runtime: Runtime,
+    runtime: LocalRuntime,
     outgoing: mpsc::Sender<ToPlugin>,
     incoming: mpsc::UnboundedReceiver<FromPlugin>,
     contributions: BTreeMap<Key, (Contribution, Option<StatusItem>)>,
@@ -81,11 +79,12 @@ impl TestKit {
     pub fn with_options(plugin: impl Into<NamedPlugin>, options: Value) -> Self {
         let (outgoing, plugin_in) = mpsc::channel(4096);
         let (plugin_out, incoming) = mpsc::unbounded_channel();
-        let tasks = LocalSet::new();
-        tasks.spawn_local(serve(vec![plugin.into()], plugin_in, plugin_out));
+        let runtime =
+            Builder::new_current_thread().enable_all().build_local(LocalOptions::default());
+        let runtime = runtime.expect("a runtime");
+        runtime.spawn_local(serve(vec![plugin.into()], plugin_in, plugin_out));
         let mut kit = Self {
-            tasks,
-            runtime: runtime::Builder::new_current_thread().enable_all().build().expect("runtime"),
+            runtime,
             outgoing,
             incoming,
             contributions: BTreeMap::new(),
@@ -255,7 +254,7 @@ impl TestKit {
     }
 
     fn next_message(&mut self) -> Option<FromPlugin> {
-        self.tasks.block_on(&self.runtime, self.incoming.recv())
+        self.runtime.block_on(self.incoming.recv())
     }
 
     fn act_on(&mut self, message: FromPlugin) -> Option<Reply> {

@@ -111,7 +111,9 @@ async fn check(cx: &Cx) -> Result<Value> {
         for (name, Server { status, .. }) in &servers.all {
             match status {
                 Status::Ready(_) => good.push(format!("{name} {}", status.describe(name))),
-                Status::Starting => bad.push(format!("{name} has not answered within 30 s")),
+                Status::Starting => {
+                    bad.push(format!("{name} has not answered within {} s", CHECK_LIMIT.as_secs()))
+                }
                 _ => bad.push(format!("{name} {}", status.describe(name))),
             }
         }

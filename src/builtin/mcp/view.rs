@@ -52,12 +52,11 @@ impl PluginWidget for ServersView {
         let names: Vec<_> = self.cx.read(|servers| servers.all.keys().cloned().collect());
         self.selected = key.steer(self.selected, names.len());
         let (verb, name) = match (key, names.into_iter().nth(self.selected)) {
-            (KeyPress::Char('q'), _) => return Flow::Close,
             (KeyPress::Char('f'), _) => ("reload", String::new()),
             (KeyPress::Char('r'), Some(name)) => ("restart", name),
             (KeyPress::Char('l'), Some(name)) => ("login", name),
             (KeyPress::Char('o'), Some(name)) => ("logout", name),
-            _ => return Flow::Stay,
+            _ => return Flow::Ignored,
         };
         self.cx.spawn(async move |cx| commands::act(&cx, verb, &name).await);
         Flow::Stay
