@@ -125,10 +125,16 @@ impl Approvals {
             return Ok(policy.judge(&heading.tool, &heading.subject, access, mode, has_sandbox));
         }
         let (ToolHeading { tool, subject, .. }, access) = ((*heading).clone(), access.clone());
-        let ruling =
-            spawn_blocking(move || policy.judge(&tool, &subject, &access, mode, has_sandbox));
-        let ruling = self.cancel.run_until_cancelled(ruling).await.ok_or(Refusal::Stopped)?;
-        ruling.map_err(|error| Refusal::Invalid(error.into()))
+        self.off_thread(move || policy.judge(&tool, &subject, &access, mode, has_sandbox)).await
+    }
+
+    /// For a check that may walk the disk. The user can stop the wait for it.
+    pub async fn off_thread<T: Send + 'static>(
+        &self,
+        check: impl FnOnce() -> T + Send + 'static,
+    ) -> Result<T, Refusal> {
+        let checked = self.cancel.run_until_cancelled(spawn_blocking(check)).await;
+        checked.ok_or(Refusal::Stopped)?.map_err(|error| Refusal::Invalid(error.into()))
     }
 
     /// Once in a run, and again after a command outside the sandbox, which may have fetched anything.

@@ -13,7 +13,6 @@ pub(super) use batch::{Batches, MAX_PARALLEL};
 use serde_json::json;
 pub(super) use stages::Call;
 use stages::{Admitted, Finished, bare_heading, heading, own_call};
-use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
 use super::{
@@ -111,11 +110,10 @@ impl Calls {
             // However little else is understood of it, it must not touch what is denied.
             let (policy, places, folders) =
                 (self.agent.policy(), foreign.places(), foreign.searched());
-            let denial = spawn_blocking(move || {
+            let denial = self.approvals.off_thread(move || {
                 policy.forbids_reading(&places).or_else(|| policy.forbids_searching(&folders))
             });
-            let denial = self.cancel.run_until_cancelled(denial).await.ok_or(Refusal::Stopped)?;
-            if let Some(reason) = denial.map_err(|error| Refusal::Invalid(error.into()))? {
+            if let Some(reason) = denial.await? {
                 return Err(Refusal::by_policy(&reason));
             }
             let preview = &|_: &_| Ok(foreign.preview());
