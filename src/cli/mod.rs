@@ -127,11 +127,11 @@ fn parse_and_dispatch() -> anyhow::Result<u8> {
         return dispatch(cli, Cli::command).map(|exit| exit as u8);
     }
     // Whatever keeps plugins from being found is told by the command that then runs.
-    let Ok(mut plugins) = contributed() else {
+    let Ok((mut plugins, understood)) = contributed() else {
         return dispatch(Cli::parse(), Cli::command).map(|exit| exit as u8);
     };
     let whole = plugins.extend(Cli::command());
-    refuse_mistyped_command(&whole)?;
+    refuse_mistyped_command(&whole, &understood)?;
     let matches = whole.clone().get_matches();
     match matches.subcommand().and_then(|(name, its)| plugins.run(name, its)) {
         Some(code) => code,
@@ -140,8 +140,7 @@ fn parse_and_dispatch() -> anyhow::Result<u8> {
 }
 
 /// A first word that is one slip away from a command would else be sent to the model.
-fn refuse_mistyped_command(cli: &clap::Command) -> anyhow::Result<()> {
-    let matches = parse_leniently()?;
+fn refuse_mistyped_command(cli: &clap::Command, matches: &clap::ArgMatches) -> anyhow::Result<()> {
     let is_meant = std::env::args_os().any(|argument| argument == "--");
     let Some(word) = matches.get_one::<String>("prompt").filter(|_| !is_meant) else {
         return Ok(());
@@ -155,20 +154,17 @@ fn refuse_mistyped_command(cli: &clap::Command) -> anyhow::Result<()> {
     }
 }
 
-/// The plugins' commands, in the folder and with the trust that the line asks for.
-fn contributed() -> anyhow::Result<plugin::Contributed> {
-    let (matches, here) = (parse_leniently()?, std::env::current_dir()?);
+/// The plugins' commands, in the folder and with the trust that the line asks for. And as much of
+/// the line as can be understood without them.
+fn contributed() -> anyhow::Result<(plugin::Contributed, clap::ArgMatches)> {
+    let lenient =
+        Cli::command().ignore_errors(true).disable_help_flag(true).disable_version_flag(true);
+    let (matches, here) = (lenient.try_get_matches()?, std::env::current_dir()?);
     let options = Launch::from_arg_matches(&matches)?.options(None);
     std::env::set_current_dir(matches.get_one::<PathBuf>("folder").unwrap_or(&here))?;
     let paths = Paths::discover();
     std::env::set_current_dir(here)?;
-    plugin::Contributed::find(&paths?, options.project_files, options.no_plugins)
-}
-
-/// As much of the line as can be understood without plugins.
-fn parse_leniently() -> clap::error::Result<clap::ArgMatches> {
-    let cli = Cli::command().ignore_errors(true).disable_help_flag(true).disable_version_flag(true);
-    cli.try_get_matches()
+    Ok((plugin::Contributed::find(&paths?, options.project_files, options.no_plugins)?, matches))
 }
 
 fn dispatch(cli: Cli, whole: impl FnOnce() -> clap::Command) -> anyhow::Result<Exit> {
